@@ -1,0 +1,64 @@
+"""What passes between a learner and its caller."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+State = Mapping[str, np.ndarray]
+"""All that a learner needs to go on. Row numbers are global, so any split of the data will do."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A learner's report at the end of a pass."""
+
+    n_iter: int
+    summary: str  # for people, such as "gap 0.4%, 312 kept"
+    state: Callable[[], State]  # valid during the report; every process of a job must call it
+
+
+@dataclass(frozen=True)
+class Job:
+    """How to run a learner, as opposed to what it solves."""
+
+    n_devices: int | None = None  # None: every GPU, or the CPU
+    across_processes: bool = False  # X and y are this process's share of the sample
+    start: State | None = None  # from an earlier run on the same sample, with any C
+    resume: bool = False  # count on from the passes that `start` has made
+    report: Callable[[Progress], None] | None = None
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The outcome of a run. Row numbers count through all processes' shares."""
+
+    weights: np.ndarray
+    kept: np.ndarray  # sorted and distinct
+    converged: bool
+    n_iter: int
+    n_examples: int
+    n_errors: int  # training examples whose label does not lead strictly
+    device: str  # for reports, such as "2 × NVIDIA H100"
+    objective: float | None = None  # minimum norm only, like the gap, which is absolute
+    gap: float | None = None
+    mistakes: np.ndarray | None = None  # perceptron only
+    state: State = field(default_factory=dict, repr=False)
+
+
+class NotSeparableError(ValueError):
+    """No weights get every example right.
+
+    `witness` holds the row numbers of at most d + 1 examples that already prove it.
+    """
+
+    def __init__(self, witness: np.ndarray) -> None:
+        super().__init__(witness)
+        self.witness = witness
+
+    def __str__(self) -> str:
+        rows = ", ".join(map(str, self.witness[:12])) + (", …" if len(self.witness) > 12 else "")
+        return (
+            f"the data are not separable: no weights are right on all {len(self.witness)} "
+            f"examples of the witness (rows {rows}). Use a finite C."
+        )
