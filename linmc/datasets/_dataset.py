@@ -1,0 +1,35 @@
+"""What `read` returns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from linmc.datasets._schema import Schema
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """The examples of a file.
+
+    Attributes
+    ----------
+    X
+        A float array or CSR matrix with a row for each example. For sequences, a list of them,
+        each with a row for each position.
+    y
+        The labels: int64 if all are whole numbers that fit, otherwise text. For sequences, a list
+        of such arrays. None if a file read with ``like`` has no labels.
+    """
+
+    X: Any
+    y: Any
+    _schema: Schema
+    _lines: np.ndarray | None = None  # where each example starts in a text file, from 1
+    _notes: tuple[str, ...] = ()  # what the reader decided or left out, as sentences
+
+    def __repr__(self) -> str:
+        schema = self._schema
+        size = f"{len(self.X):,} sequences" if schema.sequential else f"{self.X.shape[0]:,} rows"
+        labels = "no labels" if self.y is None else f"{len(schema.classes):,} classes"
+        return f"<Dataset: {size}, {schema.n_features:,} features, {labels}>"

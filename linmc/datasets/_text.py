@@ -1,0 +1,159 @@
+"""A text file, however it was packed and encoded, as UTF-8 with one kind of line end."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from linmc.datasets import _limits as limits
+from linmc.datasets._messages import fault
+
+_PACKERS = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
+_MARKS = {  # UTF-32 comes first, since its little-endian mark starts like that of UTF-16
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8",
+}
+_CHUNK = 2**22
+
+
+@dataclass(frozen=True)
+class Text:
+    """The content of a file: valid UTF-8, in which every line ends with a line feed."""
+
+    path: str
+    data: bytes
+    notes: tuple[str, ...] = ()
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line with its number, without its end."""
+        for number, line in enumerate(io.BytesIO(self.data), 1):
+            yield number, line[:-1].decode()
+
+
+def unpack(path: str) -> bytes:
+    """The bytes of a file or pipe, unpacked if they are gzip, bzip2 or xz, whatever the name."""
+    with open(path, "rb") as file:
+        _check_size(path, os.fstat(file.fileno()).st_size)
+        data = _drain(path, file) if not os.path.isfile(path) else file.read()
+    for magic, opener in _PACKERS.items():
+        if re.match(magic, data):
+            try:
+                return _drain(path, opener(io.BytesIO(data)), packed=len(data))
+            except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+                raise fault(path, f"the packed file is damaged or cut short ({error}).") from None
+    return data
+
+
+def _drain(path: str, stream: Any, packed: int = 0) -> bytes:
+    content = io.BytesIO()
+    while chunk := stream.read(_CHUNK):
+        content.write(chunk)
+        _check_size(path, content.tell())
+        most = max(limits.EXPANSION_APPLIES_FROM, limits.MAX_EXPANSION * packed)
+        if packed and content.tell() > most:
+            raise fault(
+                path,
+                f"its {packed:,} bytes unpack to more than {limits.size(most)}, and the limit is "
+                f"{limits.MAX_EXPANSION} times the packed size. If that is right, unpack it first.",
+            )
+    return content.getvalue()
+
+
+def _check_size(path: str, n_bytes: int) -> None:
+    if n_bytes > limits.MAX_UNPACKED:
+        raise fault(
+            path,
+            f"it holds {limits.size(n_bytes)} or more, and the limit is "
+            f"{limits.size(limits.MAX_UNPACKED)}. Use a folder with X.npy and y.npy.",
+        )
+    limits.require_memory(2 * n_bytes, f"{path}: reading it")  # the content, and its numbers
+
+
+def decode(path: str, data: bytes, encoding: str | None = None) -> Text:
+    """Turn the bytes of a file into `Text`."""
+    notes: tuple[str, ...] = ()
+    encoding = encoding or _declared_encoding(data)
+    if encoding:
+        data = _recode(path, data, encoding)
+    elif not data.isascii():
+        try:
+            data.decode()
+        except UnicodeDecodeError as error:
+            _refuse_binary(path, data)
+            if not data[: error.start].isascii():
+                raise _undecodable(path, error, "UTF-8, though the text before it is") from None
+            data = _recode(path, data, "windows-1252")
+            notes = ("The file is not UTF-8: read it as Windows-1252 (--encoding sets another).",)
+    _refuse_binary(path, data)
+    if not data.isascii():  # files that were joined keep a mark at the start of each
+        data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
+    data = _with_line_feeds(data.removesuffix(b"\x1a"))  # DOS ended a file with Ctrl-Z
+    _check_line_length(path, data)
+    return Text(path, data if data.endswith(b"\n") else data + b"\n", notes)
+
+
+def _declared_encoding(data: bytes) -> str | None:
+    """The encoding that a byte-order mark shows, or the zero bytes of UTF-16 without one."""
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            return encoding
+    even, odd = data[0:4096:2], data[1:4096:2]
+    for high, low, encoding in (odd, even, "utf-16-le"), (even, odd, "utf-16-be"):
+        if high.count(0) > len(high) / 2 and low.count(0) <= len(low) / 20:
+            return encoding
+    return None
+
+
+def _recode(path: str, data: bytes, encoding: str) -> bytes:
+    try:
+        return data.decode(encoding).encode()
+    except LookupError:
+        raise ValueError(f"--encoding {encoding!r} is not a known text encoding.") from None
+    except UnicodeDecodeError as error:
+        raise _undecodable(path, error, encoding) from None
+
+
+def _undecodable(path: str, error: UnicodeDecodeError, encoding: str) -> ValueError:
+    line = _with_line_feeds(error.object[: error.start]).count(b"\n") + 1
+    byte = error.object[error.start]
+    return fault(path, f"byte {byte:#04x} is not {encoding}. Name the right --encoding.", line)
+
+
+def _refuse_binary(path: str, data: bytes) -> None:
+    if (at := data.find(0)) >= 0:
+        raise fault(
+            path,
+            "a zero byte: the file is not text, or is damaged. If it is text, name its --encoding.",
+            data.count(b"\n", 0, at) + 1,
+        )
+
+
+def _with_line_feeds(data: bytes) -> bytes:
+    if b"\r" not in data:
+        return data
+    # Python's csv module, in text mode on Windows, ends a line with two returns and a line feed.
+    return data.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def _check_line_length(path: str, data: bytes) -> None:
+    start = 0
+    while len(data) - start > limits.MAX_LINE:
+        end = data.rfind(b"\n", start, start + limits.MAX_LINE + 1)
+        if end < 0:
+            message = f"the line is longer than the limit of {limits.size(limits.MAX_LINE)}."
+            raise fault(path, message, data.count(b"\n", 0, start) + 1)
+        start = end + 1
