@@ -1,0 +1,92 @@
+"""The `linmc` command.
+
+Each command imports what is heavy inside its function, so that `linmc --help` is instant.
+"""
+
+import os
+import signal
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+import linmc
+from linmc._cli import output
+from linmc._cli.cache import keep_compiled_kernels
+
+BAD_INPUT = 2
+CLOSED_PIPE = 141  # what a shell reports for a program ended by SIGPIPE
+
+
+class _Commands(TyperGroup):
+    """Runs a command, and turns what can go wrong into a line of text and an exit status."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: output.warn(str(message))
+                try:
+                    return super().invoke(ctx)
+                finally:
+                    sys.stdout.flush()
+        except BrokenPipeError:
+            raise typer.Exit(CLOSED_PIPE) from None
+        except KeyboardInterrupt as stop:
+            output.note("Interrupted.")
+            raise typer.Exit(128 + getattr(stop, "signal", signal.SIGINT)) from None
+        except (ValueError, OSError, MemoryError) as error:
+            output.error(_describe(error))
+        except RuntimeError as error:
+            if "RESOURCE_EXHAUSTED" not in str(error):  # how JAX says MemoryError
+                raise
+            output.error(_describe(MemoryError(str(error).splitlines()[0])))
+        raise typer.Exit(BAD_INPUT)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return f"Out of memory. {error}"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
+app = typer.Typer(
+    name="linmc",
+    cls=_Commands,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        output.show(f"linmc {linmc.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _linmc(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Linear classifiers that name the examples they rest on, and bound their own error."""
+
+
+def main() -> None:
+    """Run the command as a process of its own. To run it within another, invoke `app`."""
+    keep_compiled_kernels()
+    try:
+        app(prog_name="linmc")
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:  # already reported; Python would report it again as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
