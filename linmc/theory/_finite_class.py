@@ -47,7 +47,7 @@ class FiniteClass:
         self.table = self.labels[self._codes]
         for array in (self.labels, self.source_rows, self.table):
             array.flags.writeable = False
-        self._exact_dimensions: dict[ShatterTest, Dimension] = {}
+        self._searches: dict[tuple[ShatterTest, float], Dimension] = {}
         if len(self) < len(codes):
             message = f"merged repeated rows: {len(self):,} of the {len(codes):,} are distinct"
             warnings.warn(message, stacklevel=2)
@@ -128,13 +128,11 @@ class FiniteClass:
         return self.natarajan_dimension(time_limit=time_limit)
 
     def _dimension(self, test: ShatterTest, time_limit: float) -> Dimension:
-        time_limit = check_time_limit(time_limit)
-        if len(self.labels) <= 2:
-            test = binary_witness  # with two labels the senses of shattering coincide
-        found = self._exact_dimensions.get(test) or dimension(self._codes, test, time_limit)
-        if found.value is not None:
-            self._exact_dimensions[test] = found
-        return found
+        # With two labels the senses of shattering coincide, and one search serves them all.
+        search = binary_witness if len(self.labels) <= 2 else test, check_time_limit(time_limit)
+        if search not in self._searches:
+            self._searches[search] = dimension(self._codes, *search)
+        return self._searches[search]
 
     def density(self, *, time_limit: float = TIME_LIMIT) -> Density:
         """The density μ of the one-inclusion hypergraph: exact for a binary or a small class."""

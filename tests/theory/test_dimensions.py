@@ -101,7 +101,7 @@ def test_vc_dimensions_of_geometric_classes():
         assert len(definitions.project(table[found.witness], found.points)) == 2**expected
 
 
-def test_without_time_the_answer_is_a_bound_and_is_not_remembered():
+def test_without_time_the_answer_is_a_bound_that_more_time_settles():
     hypotheses = FiniteClass(HEXAGON)
     assert checked_dimensions(hypotheses, time_limit=0) == (None, None, None)
     bound = hypotheses.ds_dimension(time_limit=0)
