@@ -1,17 +1,25 @@
-"""The cells of a delimited file."""
+"""The cells of a delimited file, before any of them has a meaning."""
 
 import csv
-import io
 import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
 
+from linmc.datasets._messages import fault
+from linmc.datasets._numbers import is_number
 from linmc.datasets._text import Text, decode, unpack
 
+_DELIMITERS = "\t;|,"  # the comma loses a tie, since it may be a decimal mark
+_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
-def split(text: Text, delimiter: str | None) -> tuple[list[int], list[list[str]]]:
-    delimiter = delimiter or max(",;\t", key=lambda d: text.data.count(d.encode()))
-    reader = csv.reader(io.StringIO(text.data.decode()), delimiter=delimiter)
-    rows = [(reader.line_num, [c.strip() for c in row]) for row in reader if "".join(row).strip()]
-    return [line for line, _ in rows], [cells for _, cells in rows]
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
 
 
 def read_cells(
@@ -19,4 +27,72 @@ def read_cells(
 ) -> list[tuple[int, list[str]]]:
     """The line number and stripped cells of each row that is not blank. Rows may be ragged."""
     name = os.fspath(path)
-    return list(zip(*split(decode(name, unpack(name), encoding), delimiter), strict=True))
+    text = decode(name, unpack(name), encoding)
+    return list(rows(text, choose_delimiter(text, delimiter)))
+
+
+def rows(text: Text, delimiter: str, first_line: int = 1) -> Iterator[Row]:
+    """The rows from `first_line` on that are not blank. A space stands for any run of blanks."""
+    lines: Iterable[str] = (line + "\n" for _, line in text.lines(first_line))
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
+    # An extra empty line is a row of its own, unless an open quote swallows it.
+    reader = csv.reader(chain(lines, ["\n"]), delimiter=delimiter, skipinitialspace=True)
+    row, line = Row(0, []), first_line
+    try:
+        for cells in reader:
+            if any(row.cells) and not _is_excel_hint(row, delimiter):
+                yield row
+            row, line = Row(line, [cell.strip() for cell in cells]), first_line + reader.line_num
+    except csv.Error:
+        limit = csv.field_size_limit()
+        message = f"a cell is longer than the limit of {limit:,} characters. Is a quote left open?"
+        raise fault(text.path, message, line) from None
+    if row.cells:
+        raise fault(text.path, "a quote is opened and never closed.", row.line, len(row.cells))
+
+
+def _is_excel_hint(row: Row, delimiter: str) -> bool:
+    return row.line == 1 and _EXCEL_HINT.fullmatch(delimiter.join(row.cells)) is not None
+
+
+def filled_width(cells: list[str]) -> int:
+    """The number of cells, without the empty ones at the end."""
+    return next((n for n in range(len(cells), 0, -1) if cells[n - 1]), 0)
+
+
+def commonest(widths: Iterable[int]) -> int:
+    """The commonest width; among equals, the first."""
+    return Counter(widths).most_common(1)[0][0]
+
+
+def choose_delimiter(text: Text, given: str | None) -> str:
+    """The delimiter that was given, or else the one that makes the best table."""
+    if given is not None:
+        given = _NAMES.get(given, given)
+        if len(given) != 1 or given in '"\r\n\0':
+            raise ValueError(f"--delimiter must be one character, tab or space, not {given!r}.")
+        return given
+    lines = text.head()
+    if lines and (hint := _EXCEL_HINT.fullmatch(lines[0])) and hint[1] in _DELIMITERS:
+        return hint[1]
+    lines = [line for line in lines if line.strip(_DELIMITERS + ' "')]
+    body = lines[len(lines) // 2 :][-10:]  # below any title
+    merits = {delimiter: _merit(body, delimiter) for delimiter in _DELIMITERS}
+    best = max(merits, key=merits.__getitem__)
+    if 2 * merits[best][1] > len(body):
+        return best
+    return " " if _merit(body, " ") > merits[best] else best
+
+
+def _merit(lines: list[str], delimiter: str) -> tuple[float, int]:
+    """The share of cells that are numbers, and how many lines split alike."""
+    table = [
+        next(csv.reader([line.strip()], delimiter=delimiter, skipinitialspace=True))
+        for line in lines
+    ]
+    table = [cells for cells in table if len(cells) > 1]
+    if not table:
+        return 0, 0
+    shares = (sum(is_number(cell.strip()) for cell in cells) / len(cells) for cells in table)
+    return sum(shares) / len(lines), max(Counter(map(len, table)).values())

@@ -1,23 +1,27 @@
 """Labels as they are written, and the classes they stand for."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
 import numpy as np
 
-from linmc.datasets import _limits as limits
-from linmc.datasets._messages import quoted
+from linmc.datasets._limits import MAX_LABEL_LENGTH, MAX_LABELS
+from linmc.datasets._messages import listed, quoted
+from linmc.datasets._numbers import NOT_FINITE
 
-_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,6})?")
-_NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
+_MOST_GRADES = 20
+_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*|,[0-9]+)?|\.[0-9]+)([eE][+-]?[0-9]{1,6})?")
+_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},000")  # must not fall in one class with 1
 
 
-def number(text: str) -> Decimal | None:
+def _number(text: str) -> Decimal | None:
     """The exact number that `text` spells, with a decimal point or comma, if it spells one."""
-    text = text.replace("\N{MINUS SIGN}", "-").replace(",", ".")
-    return Decimal(text) if _NUMBER.fullmatch(text) else None
+    text = text.replace("\N{MINUS SIGN}", "-")
+    if _NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text):
+        return Decimal(text.replace(",", "."))
+    return None
 
 
 def _is_whole(value: Decimal) -> bool:
@@ -32,12 +36,12 @@ class Classes:
     """The classes behind some spellings: exact numbers if all are numbers, otherwise texts."""
 
     def __init__(self, spellings: Sequence[str]) -> None:
-        self.numeric = all(number(text) is not None for text in spellings)
+        self._numeric = all(_number(text) is not None for text in spellings)
         self._first = {self._key(text): text for text in reversed(spellings)}
         self._integral = all(map(_is_int64, self._first))
 
     def _key(self, text: str) -> Decimal | str:
-        value = number(text) if self.numeric else None
+        value = _number(text) if self._numeric else None
         return text if value is None else value
 
     def spelling(self, text: str) -> str:
@@ -50,9 +54,7 @@ class Classes:
         if self._integral and all(map(_is_int64, keys)):
             return np.array([int(key) for key in keys], dtype=np.int64)
         names = dict(zip(reversed(keys), reversed(spellings), strict=True))
-        names.update(
-            {key: str(int(key)) for key in self._first} if self._integral else self._first,
-        )
+        names |= {key: str(int(key)) for key in self._first} if self._integral else self._first
         return np.array([names[key] for key in keys], dtype=str)
 
 
@@ -69,51 +71,65 @@ class Written:
         codes = np.array([seen.setdefault(text, len(seen)) for text in labels], dtype=np.intp)
         return cls(tuple(seen), codes)
 
-    def check(self, refuse: Callable[[int, str], ValueError], *, training: bool) -> list[str]:
-        """Raise `refuse(row, reason)` unless these are classes. Return notes for the user."""
+    def first_row(self, code: int) -> int:
+        return int(np.argmax(self.codes == code))
 
-        def first(code: int, reason: str) -> ValueError:
-            return refuse(int(np.argmax(self.codes == code)), reason)
+    def respelt(self, spell: Callable[[str], str]) -> "Written":
+        merged = Written.of(map(spell, self.spellings))
+        return Written(merged.spellings, merged.codes[self.codes])
 
-        numbers = [number(text) for text in self.spellings]
-        others = [code for code, value in enumerate(numbers) if value is None]
-        fractions = [code for code, value in enumerate(numbers) if value and not _is_whole(value)]
-        notes = []
-        if len(others) < len(numbers) and all(
-            _NOT_FINITE.fullmatch(self.spellings[code]) for code in others
-        ):
-            if others:
-                label = quoted(self.spellings[others[0]])
-                raise first(others[0], f"the label is {label}. Give it a class, or remove it.")
-            if fractions and training:
-                label = quoted(self.spellings[fractions[0]])
-                if not self._repeat(fractions):
-                    raise first(
-                        fractions[0],
-                        f"the label {label} looks like a regression target, and linmc predicts "
-                        "classes. Choose another label, or write classes as whole numbers or text.",
-                    )
-                notes.append(f"Took labels such as {label} as classes, since they are few.")
-        if len(self.spellings) > limits.MAX_LABELS:
-            raise first(
-                limits.MAX_LABELS,
-                f"there are {len(self.spellings):,} distinct labels, and the limit is "
-                f"{limits.MAX_LABELS:,}.",
-            )
+    def problem(self, *, training: bool) -> tuple[int, str] | None:
+        """The first row whose label cannot be a class, and why."""
+        for code, reason in self._problems(training):
+            return self.first_row(code), reason
+        return None
+
+    def _problems(self, training: bool) -> Iterator[tuple[int, str]]:
         for code, text in enumerate(self.spellings):
             if not text:
-                raise first(code, "the label is empty. Fill it in, or remove the example.")
-            if len(text) > limits.MAX_LABEL_LENGTH:
-                raise first(
+                yield code, "the label is empty. Fill it in, or remove the example."
+            elif len(text) > MAX_LABEL_LENGTH:
+                yield (
                     code,
-                    f"the label has {len(text):,} characters, and the limit is "
-                    f"{limits.MAX_LABEL_LENGTH:,}.",
+                    f"a label of {len(text):,} characters: the limit is {MAX_LABEL_LENGTH:,}.",
                 )
-            if "\n" in text:
-                raise first(code, f"the label {quoted(text)} spans lines. Is a quote left open?")
-        return notes
+            elif "\n" in text or "\r" in text:
+                yield code, f"the label {quoted(text)} spans lines. Is a quote left open?"
 
-    def _repeat(self, fractions: list[int]) -> bool:
-        """Whether these labels recur as grades such as 1, 1.5, 2 do, and measurements do not."""
+        numbers = [_number(text) for text in self.spellings]
+        texts = [code for code, value in enumerate(numbers) if value is None]
+        if len(texts) < len(numbers) and all(
+            NOT_FINITE.fullmatch(self.spellings[c]) for c in texts
+        ):
+            for code in texts:
+                label = quoted(self.spellings[code])
+                yield code, f"the label is {label}. Give the example a class, or remove it."
+
+        fractions = [code for code, value in enumerate(numbers) if value and not _is_whole(value)]
+        if training and fractions and self._are_measurements(fractions, len(texts)):
+            yield (
+                fractions[0],
+                (
+                    f"the label {quoted(self.spellings[fractions[0]])} looks like a regression target, "
+                    "and linmc predicts classes. Write classes as whole numbers or as text."
+                ),
+            )
+        if len(numbers) > MAX_LABELS:
+            yield MAX_LABELS, f"there are {len(numbers):,} labels; the limit is {MAX_LABELS:,}."
+
+    def _are_measurements(self, fractions: list[int], n_texts: int) -> bool:
+        """Grades such as 1, 1.5 and 2 are few and recur. Measurements do not."""
         counts = np.bincount(self.codes)
-        return len(counts) <= 20 and counts.mean() >= 5 and counts[fractions].min() >= 2
+        if n_texts:  # perhaps a mark for a missing value
+            return len(fractions) > _MOST_GRADES * n_texts
+        return len(counts) > _MOST_GRADES or counts.mean() < 5 or counts[fractions].min() < 2
+
+    def doubts(self) -> list[str]:
+        """Notes on labels that pass as classes, but may not be meant as such."""
+        n_labels, n_rows = len(self.spellings), len(self.codes)
+        if n_rows > 2 * _MOST_GRADES and n_labels > n_rows / 2:
+            return [f"{n_rows:,} labels take {n_labels:,} values. Are they ids or measurements?"]
+        numbers = [_number(text) for text in self.spellings]
+        if None not in numbers and not all(_is_whole(value) for value in numbers if value):
+            return [f"Took the numbers {listed(self.spellings)} as classes, not as measurements."]
+        return []

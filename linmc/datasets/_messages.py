@@ -1,6 +1,6 @@
 """The wording that all readers share."""
 
-from collections.abc import Sequence
+from typing import Any
 
 
 def fault(path: str, message: str, line: int = 0, column: int | str = 0) -> ValueError:
@@ -9,17 +9,15 @@ def fault(path: str, message: str, line: int = 0, column: int | str = 0) -> Valu
     return ValueError(f"{place}: {message}")
 
 
-def quoted(text: str | bytes) -> str:
+def quoted(text: str) -> str:
     """A piece of a file, shortened and with its control characters escaped."""
-    if isinstance(text, bytes):
-        text = text[:200].decode(errors="replace")
     return repr(text if len(text) <= 40 else text[:39] + "…")
 
 
-def listed(items: Sequence[str], most: int = 5) -> str:
+def listed(items: Any, most: int = 5) -> str:
     """The first few items, and how many more there are."""
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + rest
+    return ", ".join(map(str, items[:most])) + rest
 
 
 def counted(n: int, noun: str) -> str:

@@ -10,12 +10,13 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import dropwhile, islice
 from typing import Any
 
 from linmc.datasets import _limits as limits
 from linmc.datasets._messages import fault
 
-_PACKERS = {
+_PACKERS: dict[bytes, Any] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
@@ -38,17 +39,29 @@ class Text:
     data: bytes
     notes: tuple[str, ...] = ()
 
-    def lines(self) -> Iterator[tuple[int, str]]:
+    def stream(self, first_line: int = 1) -> io.BytesIO:
+        """The content from a line on, without a copy."""
+        stream = io.BytesIO(self.data)
+        for _ in range(first_line - 1):
+            stream.readline()
+        return stream
+
+    def lines(self, first_line: int = 1) -> Iterator[tuple[int, str]]:
         """Each line with its number, without its end."""
-        for number, line in enumerate(io.BytesIO(self.data), 1):
+        for number, line in enumerate(self.stream(first_line), first_line):
             yield number, line[:-1].decode()
+
+    def head(self) -> list[str]:
+        """The start of each of the first lines, after any blank lines and comments."""
+        lines = dropwhile(lambda line: line.isspace() or line.startswith(b"#"), self.stream())
+        return [line[:-1][:2000].decode(errors="ignore") for line in islice(lines, 100)]
 
 
 def unpack(path: str) -> bytes:
     """The bytes of a file or pipe, unpacked if they are gzip, bzip2 or xz, whatever the name."""
     with open(path, "rb") as file:
         _check_size(path, os.fstat(file.fileno()).st_size)
-        data = _drain(path, file) if not os.path.isfile(path) else file.read()
+        data = file.read() if os.path.isfile(path) else _drain(path, file)
     for magic, opener in _PACKERS.items():
         if re.match(magic, data):
             try:

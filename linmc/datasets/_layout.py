@@ -1,0 +1,235 @@
+"""Where a table starts: its titles, its header and its first row of data."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from linmc.datasets._cells import Row, commonest, filled_width, rows
+from linmc.datasets._messages import counted, fault, quoted
+from linmc.datasets._numbers import TRUTH, is_number
+from linmc.datasets._text import Text
+
+LABEL_NAMES = ("label", "class", "target", "y")
+MISSING = frozenset(["", "-", ".", "?", "na", "n/a", "#n/a", "null", "none"])
+
+_UNNAMED = re.compile(r"(Unnamed: [0-9]+(\.[0-9]+)?)?")
+_SAMPLE_CELLS = 4000
+_SAMPLE_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A table as its first rows show it. Columns count from 0."""
+
+    delimiter: str
+    width: int
+    names: tuple[str, ...] | None
+    sample: list[Row]  # the first rows of data
+    notes: list[str]
+
+    @property
+    def first_line(self) -> int:
+        return self.sample[0].line
+
+    def cells(self, column: int) -> list[str]:
+        """The sample's cells in this column."""
+        return _column(self.sample, column)
+
+    def title(self, column: int) -> str:
+        """A column, for a message: its number from 1, and its name if it has one."""
+        named = self.names is not None and column < self.width and self.names[column]
+        return f"{column + 1} ({quoted(named)})" if named else str(column + 1)
+
+    def is_unnamed(self, column: int) -> bool:
+        return self.names is None or _UNNAMED.fullmatch(self.names[column]) is not None
+
+    def is_margin(self, column: int) -> bool:
+        """Whether a column has neither name nor content, as beside a table in a spreadsheet."""
+        return self.is_unnamed(column) and not any(self.cells(column))
+
+
+def find_layout(
+    text: Text,
+    delimiter: str,
+    header: bool | None,
+    asked: Sequence[str] = (),
+    trained: Sequence[str] = (),
+) -> Layout:
+    """Find the table, helped by the names that options ask for and that the training data had."""
+    sample = _sample(text, delimiter)
+    if not sample:
+        raise fault(text.path, "the file is empty: it has no rows.")
+    top = _Top(text, sample, asked, trained)
+    at = None if header is False else top.header(insist=bool(header))
+    start = top.n_titles() if at is None else at + 1
+    if start == len(sample):
+        raise fault(text.path, "the table is empty: it has a header and no rows.", sample[-1].line)
+
+    titles, data = sample[: start if at is None else at], sample[start:]
+    notes = []
+    if titles:
+        first = quoted(next(filter(None, titles[0].cells)))
+        notes.append(f"Skipped {counted(len(titles), 'line')} above the table, from {first}.")
+    if at is None:
+        width = commonest(filled_width(row.cells) for row in data)
+        return Layout(delimiter, width, None, data, notes)
+    names = sample[at].cells
+    width = min(len(names), max(filled_width(row.cells) for row in sample[at:]))
+    names = [names[0].removeprefix("# "), *names[1:width]]  # as numpy.savetxt writes a header
+    return Layout(delimiter, width, tuple(names), data, notes)
+
+
+def _sample(text: Text, delimiter: str) -> list[Row]:
+    sample, n_cells = [], 0
+    for row in rows(text, delimiter):
+        sample.append(row)
+        n_cells += len(row.cells)
+        if n_cells >= _SAMPLE_CELLS and len(sample) >= _SAMPLE_ROWS:
+            break
+    return sample
+
+
+def _column(table: list[Row], column: int) -> list[str]:
+    return [row.cells[column] for row in table if column < len(row.cells)]
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or cell.lower() in TRUTH
+
+
+class _Top:
+    """The first rows of a file, judged against the rows below them."""
+
+    def __init__(
+        self, text: Text, sample: list[Row], asked: Sequence[str], trained: Sequence[str]
+    ) -> None:
+        self.text, self.sample = text, sample
+        self.known = {name.casefold() for name in (*asked, *trained, *LABEL_NAMES)}
+        self.trained = set(trained)
+        body = sample[len(sample) // 2 :][-10:]
+        self.width = commonest(filled_width(row.cells) for row in reversed(body))
+        columns = [list(filter(None, _column(body, column))) for column in range(self.width)]
+        self.n_filled = sum(map(bool, columns))
+        self.numeric = [
+            column
+            for column, cells in enumerate(columns)
+            if cells and 2 * sum(map(_is_value, cells[-3:])) >= len(cells[-3:])
+        ]
+        data = (at for at, row in enumerate(sample) if self._is_data(row))
+        self.first_data = next(data, 0)
+
+    def _in_numeric_columns(self, row: Row) -> list[str]:
+        return [row.cells[column] for column in self.numeric if column < len(row.cells)]
+
+    def _is_data(self, row: Row) -> bool:
+        cells = self._in_numeric_columns(row)
+        return 2 * sum(map(_is_value, cells)) > len(self.numeric)
+
+    def _is_full(self, row: Row) -> bool:
+        filled = sum(map(bool, row.cells))
+        return filled >= self.n_filled or 2 * filled > max(self.n_filled, 2)
+
+    def _words(self, at: int) -> Counter[str]:
+        """The cells of a row that are text, and how often each recurs below it."""
+        below = self.sample[at + 1 :]
+        return Counter(
+            {
+                cell: _column(below, column).count(cell)
+                for column, cell in enumerate(self.sample[at].cells)
+                if not _is_value(cell) and cell.lower() not in MISSING
+            }
+        )
+
+    def n_titles(self) -> int:
+        """How many rows precede a table that has no header."""
+        for at, row in enumerate(self.sample[: self.first_data]):
+            if row.cells[0].startswith("#"):
+                continue
+            first = next(filter(None, row.cells))
+            if self._is_full(row) or self._words(at).get(first, 1):
+                return at
+        return self.first_data
+
+    def header(self, *, insist: bool) -> int | None:
+        """The position of the header among the rows, if there is one."""
+        full = [at for at in range(self.first_data + 1) if self._is_full(self.sample[at])]
+        for at in reversed(full):
+            if self._has_known_name(at):
+                return at
+        above = [at for at in full if at < self.first_data] or full
+        if not above:
+            return self.first_data if insist else None
+        widest = max(filled_width(self.sample[at].cells) for at in above)
+        above = [at for at in above if filled_width(self.sample[at].cells) == widest]
+        # A blank line ends a title. Rows of text right below the header are data, and wrong.
+        after_gap = [
+            b for a, b in pairwise(above) if self.sample[b].line - self.sample[a].line > b - a
+        ]
+        at = after_gap[-1] if after_gap else above[0]
+        return at if insist or self._is_header(at) else None
+
+    def _has_known_name(self, at: int) -> bool:
+        row, words = self.sample[at], self._words(at)
+        if (
+            len(row.cells) > 2
+            and set(row.cells) <= self.trained
+            and len(set(row.cells)) == len(row.cells)
+        ):
+            return True
+        names = [word for word in words if word.casefold() in self.known]
+        if at == self.first_data and self.numeric:
+            # Beside numbers, y is more often a class than a name.
+            names = [name for name in names if name.casefold() != "y"]
+        return bool(names) and len(row.cells) >= self.width and not any(words.values())
+
+    def _is_header(self, at: int) -> bool:
+        row, words = self.sample[at], self._words(at)
+        if not self.numeric:
+            return not any(map(is_number, row.cells))
+        cells = self._in_numeric_columns(row)
+        numbers = [cell for cell in cells if _is_value(cell)]
+        misplaced = [cell for cell in cells if cell in words]
+        if misplaced and not numbers:
+            return True
+        if any(words.values()):
+            return False
+        if misplaced and 2 * len(numbers) < len(cells):
+            return True
+
+        # pandas names columns 0, 1, 2...; spectra and time series have rising numbers for names.
+        counting = numbers == [str(n) for n in range(len(numbers))]
+        if counting and numbers and (self._has_index(at) or (misplaced and len(numbers) > 1)):
+            return True
+        rising = all(a.isdecimal() and (len(a), a) < (len(b), b) for a, b in pairwise(numbers))
+        if misplaced:
+            doubt = f"{quoted(misplaced[0])} is text, in a column of numbers"
+        elif counting and len(numbers) > 2 and not self._is_typical(at):
+            doubt = "its cells count 0, 1, 2, as the names of columns may"
+        elif rising and len(numbers) > 2 and words and self._classes_recur(at):
+            doubt = f"its numbers rise, and {quoted(next(iter(words)))} is in no row below"
+        else:
+            return False
+        raise fault(
+            self.text.path,
+            f"cannot tell whether this is a header or data: {doubt}. Give --header or --no-header.",
+            row.line,
+        )
+
+    def _has_index(self, at: int) -> bool:
+        """Whether this row alone has an empty first cell, as a header over an index has."""
+        own, *below = _column(self.sample[at:], 0)
+        return not own and all(below) and len(set(below)) == len(below) > 0
+
+    def _is_typical(self, at: int) -> bool:
+        """Whether this row is short, and could pass for one of those below."""
+        cells, below = self.sample[at].cells, self.sample[at + 1 :]
+        whole = all(cell.isdecimal() for row in below for cell in row.cells if is_number(cell))
+        return len(self.numeric) == 3 and whole and cells[-1] in _column(below, len(cells) - 1)
+
+    def _classes_recur(self, at: int) -> bool:
+        """Whether the text columns below hold few classes, each many times."""
+        below = self.sample[at + 1 :]
+        others = set(range(self.width)) - set(self.numeric)
+        return any(5 * len(set(_column(below, column))) <= len(below) for column in others)

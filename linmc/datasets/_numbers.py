@@ -1,0 +1,58 @@
+"""Numbers as people write them, one at a time; and plain ones in bulk, through pandas."""
+
+import io
+import math
+import re
+from typing import Any
+
+PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+NOT_FINITE = re.compile(r"[+-]?(?:nan|inf|infinity)", re.IGNORECASE)
+TRUTH = {"true": 1.0, "false": 0.0}
+
+_SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+_GROUPED = {
+    decimal: re.compile(
+        rf"[+-]?[1-9][0-9]{{0,2}}([{group}{_SPACERS}])[0-9]{{3}}(\1[0-9]{{3}})*([{decimal}][0-9]*)?"
+    )
+    for decimal, group in (".,", ",.")
+}
+
+
+def is_grouped(cell: str, decimal: str) -> bool:
+    """Whether `cell` is a number with its thousands set apart."""
+    return _GROUPED[decimal].fullmatch(cell.lstrip("\N{MINUS SIGN}")) is not None
+
+
+def to_float(cell: str, decimal: str) -> float | None:
+    """The finite number in `cell`, given the decimal mark, or None."""
+    cell = cell.replace("\N{MINUS SIGN}", "-")
+    if grouped := _GROUPED[decimal].fullmatch(cell):
+        cell = cell.replace(grouped[1], "")
+    if decimal == ",":
+        if "." in cell:
+            return None
+        cell = cell.replace(",", ".")
+    if not PLAIN.fullmatch(cell):
+        return TRUTH.get(cell.lower())
+    value = float(cell)
+    return value if math.isfinite(value) else None
+
+
+def is_number(cell: str) -> bool:
+    """Whether `cell` is meant as a number, finite or not, with either decimal mark."""
+    if PLAIN.fullmatch(cell) or NOT_FINITE.fullmatch(cell):
+        return True
+    has_digit = re.search("[0-9]", cell) is not None
+    return has_digit and any(to_float(cell, decimal) is not None for decimal in ".,")
+
+
+def parse_in_bulk(stream: io.BytesIO, **options: Any) -> Any:
+    """A DataFrame with correctly rounded numbers, or None if pandas cannot make one."""
+    import pandas as pd
+
+    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
+        options["float_precision"] = "round_trip"  # the default was off by a few last bits
+    try:
+        return pd.read_csv(stream, header=None, na_filter=False, engine="c", **options)
+    except (ValueError, OverflowError, IndexError):
+        return None

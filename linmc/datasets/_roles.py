@@ -1,0 +1,241 @@
+"""Which columns of a table are the features, and which is the label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from linmc.datasets._features import Columns, Features
+from linmc.datasets._layout import LABEL_NAMES, MISSING, Layout
+from linmc.datasets._messages import counted, fault, listed, quoted
+from linmc.datasets._numbers import TRUTH, is_number
+
+
+@dataclass(frozen=True)
+class Roles:
+    features: list[int]  # in the order of the columns of X
+    label: int | None
+    notes: list[str]
+
+
+class Chooser:
+    """Gives the columns of a table their roles, from the user's options and their content."""
+
+    def __init__(
+        self, path: str, layout: Layout, label: str | int | None, ignore: Sequence[str | int]
+    ) -> None:
+        self.path, self.layout = path, layout
+        self.notes: list[str] = []
+        self.label = None if label is None else self._find(label, "--label")
+        self.ignored = {self._find(column, "--ignore") for column in ignore}
+        if self.label in self.ignored:
+            raise fault(path, f"--label and --ignore both name column {label}.")
+
+    def for_training(self) -> Roles:
+        columns = self._usable()
+        if len(columns) < 2:
+            raise fault(
+                self.path,
+                f"the table has {counted(len(columns), 'column')} to use, and needs a label and a "
+                "feature. If its cells are not told apart, set --delimiter or --format.",
+            )
+        label, reason = self._choose_label(columns)
+        self.notes.append(f"Took column {self.layout.title(label)} as the label{reason}.")
+        features = [column for column in columns if column != label]
+        for column in features:
+            if self.layout.names and self.layout.names[column].casefold() in ("id", "index"):
+                title = self.layout.title(column)
+                self.notes.append(f"Column {title} is a feature; --ignore would leave it out.")
+        return self._roles(features, label)
+
+    def following(self, like: Features) -> Roles:
+        if isinstance(like, Columns) and like.names and self.layout.names:
+            return self._by_name(like, like.names, self.layout.names)
+        if isinstance(like, Columns) and self.label is None and not self.ignored:
+            return self._by_position(like)
+        columns = self._usable()
+        unlabelled = len(columns) == like.n_features and self._named_label(columns) is None
+        if unlabelled and self.label is None:
+            return self._roles(columns, None)
+        if len(columns) != like.n_features + 1:
+            raise self._wrong_width(len(columns), like)
+        label, reason = self._choose_label(columns)
+        self.notes.append(f"Took column {self.layout.title(label)} as the label{reason}.")
+        return self._roles([column for column in columns if column != label], label)
+
+    def _by_name(self, like: Columns, trained: Sequence[str], names: Sequence[str]) -> Roles:
+        if names == trained and self.label is None and self.ignored <= set(like.ignored):
+            return self._roles(like.features, like.label)
+        places = _places(names, self.ignored | {self.label})
+        wanted = [trained[column] for column in like.features]
+        found = [places.get(name) or places.get(_loosely(name), []) for name in wanted]
+        if missing := [quoted(name) for name, at in zip(wanted, found, strict=True) if not at]:
+            message = f"the training data had columns that this table lacks: {listed(missing)}."
+            raise fault(self.path, message)
+        features = [at[0] for at in found]
+        if len(set(features)) < len(features) or any(len(at) > 1 for at in found):
+            raise fault(
+                self.path,
+                "columns are matched by name, and some names repeat. Rename them, or give the "
+                "table the header of the training data.",
+            )
+
+        others = sorted(set(range(len(names))) - set(features) - self.ignored)
+        label = self.label
+        if label is None:
+            same = [c for c in others if _loosely(names[c]) == _loosely(trained[like.label])]
+            new = [column for column in others if names[column] not in trained]
+            label = same[0] if same else self._named_label(new)
+        extra = [
+            self.layout.title(column)
+            for column in others
+            if column != label
+            and names[column] not in trained
+            and not self.layout.is_unnamed(column)
+        ]
+        if extra:
+            self.notes.append(
+                f"Ignored columns that the training data did not have: {listed(extra)}."
+            )
+        return self._roles(features, label)
+
+    def _by_position(self, like: Columns) -> Roles:
+        """The columns are those of training, perhaps without the label or the ignored."""
+        present = list(range(self.layout.width))
+        if self.layout.names or len(present) != like.width:
+            present = self._usable()
+        everything = range(like.width)
+        plans = [
+            list(everything),
+            [column for column in everything if column != like.label],
+            sorted([*like.features, like.label]),
+            like.features,
+        ]
+        fitting = {tuple(plan): None for plan in plans if len(plan) == len(present)}
+        if not fitting:
+            raise self._wrong_width(len(present), like)
+        if len(fitting) > 1 and like.names:
+            raise fault(
+                self.path,
+                "the table has no header and one column fewer than the training data, so either "
+                "the label or the ignored column is missing. Say which with --label or --ignore.",
+            )
+        place = dict(zip(next(iter(fitting)), present, strict=True))
+        label = place.get(like.label)
+        if (named := self._named_label(present)) is not None and named != label:
+            self.notes.append(
+                f"The training data had no header, so columns were matched by position, and column "
+                f"{self.layout.title(named)} is not the label. --label changes that."
+            )
+        return self._roles([place[column] for column in like.features], label)
+
+    def _wrong_width(self, width: int, like: Features) -> ValueError:
+        return fault(
+            self.path,
+            f"the table has {counted(width, 'column')}, and the training data had "
+            f"{counted(like.n_features, 'feature')} and a label. --ignore leaves a column out.",
+            self.layout.first_line,
+        )
+
+    def _find(self, wanted: str | int, option: str) -> int:
+        """The column with this name, or else this number from 1."""
+        names = self.layout.names or ()
+        if isinstance(wanted, str):
+            places = _places(names, set())
+            found = places.get(wanted) or places.get(_loosely(wanted), [])
+            if len(found) == 1:
+                return found[0]
+            if found:
+                numbers = listed([column + 1 for column in found])
+                raise fault(
+                    self.path, f"{option} {quoted(wanted)} fits columns {numbers}. Give a number."
+                )
+        if str(wanted).isdecimal() and 1 <= int(wanted) <= self.layout.width:
+            return int(wanted) - 1
+        choice = f"one of {listed([quoted(name) for name in names], 12)}, or " if names else ""
+        raise fault(
+            self.path,
+            f"{option} {wanted!r} is no column of this table. Give {choice}a number from 1 to "
+            f"{self.layout.width}.",
+        )
+
+    def _usable(self) -> list[int]:
+        """The columns that are not ignored, empty or an index."""
+        layout, columns = self.layout, []
+        for column in range(layout.width):
+            if column == self.label:
+                columns.append(column)
+            elif column in self.ignored or layout.is_margin(column):
+                continue
+            elif layout.names and not columns and layout.is_unnamed(column):
+                self.notes.append(f"Left out column {column + 1}: it has no name, like an index.")
+            else:
+                columns.append(column)
+        return columns
+
+    def _named_label(self, columns: list[int]) -> int | None:
+        names = self.layout.names
+        if names is None:
+            return None
+        named = [column for column in columns if names[column].casefold() in LABEL_NAMES]
+        # Beside a column called label, y is a coordinate.
+        named = [column for column in named if names[column].casefold() != "y"] or named
+        if len(named) > 1:
+            titles = listed([self.layout.title(column) for column in named])
+            raise fault(self.path, f"columns {titles} may each be the label. Choose with --label.")
+        return named[0] if named else None
+
+    def _choose_label(self, columns: list[int]) -> tuple[int, str]:
+        if self.label is not None:
+            return self.label, ""
+        if (named := self._named_label(columns)) is not None:
+            return named, ", by its name"
+        texts = [column for column in columns if self._is_text(column)]
+        texts = texts or [
+            c for c in columns if all(cell.lower() in TRUTH for cell in self.layout.cells(c))
+        ]
+        if len(texts) == 1:
+            return texts[0], ", as the only column of text (--label chooses another)"
+        return columns[-1], ", as the last (--label chooses another)"
+
+    def _is_text(self, column: int) -> bool:
+        """Whether words outnumber numbers: a stray word is a mistake, not a label."""
+        cells = [cell for cell in self.layout.cells(column) if cell.lower() not in MISSING]
+        if not cells:
+            return any(self.layout.cells(column))
+        if is_number(cells[0]) and is_number(cells[-1]):
+            return False
+        return 2 * sum(is_number(cell) or cell.lower() in TRUTH for cell in cells) < len(cells)
+
+    def _roles(self, features: list[int], label: int | None) -> Roles:
+        for column in features:
+            if self._is_text(column):
+                name = self.layout.names and self.layout.names[column]
+                option = quoted(name) if name else column + 1
+                line, cell = next(
+                    (line, cells[column])
+                    for line, cells in self.layout.sample
+                    if column < len(cells) and cells[column] and not is_number(cells[column])
+                )
+                raise fault(
+                    self.path,
+                    f"the column holds text, such as {quoted(cell)}, and features are numbers. "
+                    f"Encode it as numbers, leave it out with --ignore {option}, or predict it "
+                    f"with --label {option}.",
+                    line,
+                    self.layout.title(column),
+                )
+        return Roles(features, label, self.notes)
+
+
+def _loosely(name: str) -> str:
+    """A key that ignores case and spacing, and equals no exact name, since those are stripped."""
+    return " " + " ".join(name.casefold().split())
+
+
+def _places(names: Sequence[str], taken: set[int | None]) -> dict[str, list[int]]:
+    """The columns under each exact name, and under each loose one."""
+    places: dict[str, list[int]] = {}
+    for column, name in enumerate(names):
+        if column not in taken:
+            places.setdefault(name, []).append(column)
+            places.setdefault(_loosely(name), []).append(column)
+    return places
