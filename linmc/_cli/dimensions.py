@@ -1,5 +1,6 @@
 """`linmc dimensions`: the dimensions and the density of a finite class."""
 
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -42,8 +43,8 @@ def dimensions(
     """Find the dimensions and the density of a finite class, with witnesses."""
     from linmc.theory import FiniteClass
 
-    lines, labels = _read_table(table, skip, delimiter, encoding)
-    hypotheses = FiniteClass(labels)
+    lines, cells = _read_table(table, skip, delimiter, encoding)
+    hypotheses = FiniteClass(_labels(cells))
     searches = (hypotheses.natarajan_dimension, hypotheses.ds_dimension, hypotheses.graph_dimension)
     found = {}
     with output.progress("Searching") as update:
@@ -62,29 +63,26 @@ def dimensions(
 def _read_table(
     path: Path, skip: int, delimiter: str | None, encoding: str | None
 ) -> tuple[list[int], list[list[str]]]:
-    """The line number and the labels of each row."""
+    """The line number and the cells of each row."""
     from linmc.datasets._cells import commonest, filled_width, read_cells
-    from linmc.datasets._labels import Classes
     from linmc.datasets._messages import counted, fault
 
-    name = str(path)
-    if (size := path.stat().st_size) > MAX_FILE_BYTES:
-        raise fault(
-            name, f"it has {size:,} bytes, and the limit for a class is {MAX_FILE_BYTES:,}."
-        )
-    rows = [
-        row for row in read_cells(path, delimiter=delimiter, encoding=encoding) if row[0] > skip
-    ]
+    name, size = str(path), path.stat().st_size
+    if size > MAX_FILE_BYTES:
+        raise fault(name, f"it has {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}.")
+    rows = read_cells(path, delimiter=delimiter, encoding=encoding)
+    rows = [(line, cells) for line, cells in rows if line > skip]
     if not rows:
         raise fault(name, "the table is empty: it has no rows.")
 
     # Spreadsheets leave empty columns on either side of a table.
     start = min(len(cells) - filled_width(cells[::-1]) for _, cells in rows)
     width = commonest(filled_width(cells) for _, cells in rows)
+    top = next(line for line, cells in rows if filled_width(cells) == width)
     for line, cells in rows:
-        advice = f" If it is a title or a header, give --skip {line}." if line == rows[0][0] else ""
         if filled_width(cells) != width:
             own = counted(filled_width(cells) - start, "label")
+            advice = f" If the table starts below, give --skip {top - 1}." if line < top else ""
             raise fault(name, f"this row has {own}, and others have {width - start}.{advice}", line)
         if "" in cells[start:width]:
             message = "the cell is empty. Each one needs a label; a class has no header or index."
@@ -92,13 +90,23 @@ def _read_table(
 
     table = [cells[start:width] for _, cells in rows]
     if _starts_with_names(table):
-        output.warn(
-            f"Line {rows[0][0]} looks like a header, but was read as a hypothesis. "
-            f"--skip {rows[0][0]} leaves it out."
-        )
+        output.warn(f"Line {top} looks like a header, but is read as a row. --skip {top} omits it.")
+    return [line for line, _ in rows], table
+
+
+def _labels(table: list[list[str]]) -> list[list[str]]:
+    """Give each label one spelling, and warn of different labels that look the same."""
+    from linmc.datasets._labels import Classes
+
     spellings = list(dict.fromkeys(cell for cells in table for cell in cells))
     label_of = dict(zip(spellings, map(Classes(spellings).spelling, spellings), strict=True))
-    return [line for line, _ in rows], [[label_of[cell] for cell in cells] for cells in table]
+    by_look: dict[str, str] = {}
+    for label in label_of.values():
+        twin = by_look.setdefault(unicodedata.normalize("NFKC", label), label)
+        if twin != label:
+            output.warn(f"{twin!a} and {label!a} look alike, but are read as two labels.")
+            break
+    return [[label_of[cell] for cell in cells] for cells in table]
 
 
 def _starts_with_names(table: list[list[str]]) -> bool:

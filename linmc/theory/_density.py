@@ -40,15 +40,17 @@ def density(edges: np.ndarray, time_limit: float) -> Density:
     """Bound μ by flows and peeling, and close the gap by integer programming if few rows matter."""
     deadline = time.monotonic() + time_limit
     # An edge with s rows of the set adds s to their degrees, or 0 if s = 1. That is at most
-    # 2(s − 1), with equality on edges of two rows, and it is at most s.
-    rho, rho_rows = Network.of_out_degrees(edges).densest()
-    is_pair = edge_sizes(edges) == 2
-    mixed = Network(edges, degrees(edges) + is_pair[edges].sum(axis=1), 2 * is_pair)
-    mixed_bound, mixed_rows = mixed.densest()
-    high = min(2 * rho, mixed_bound)
+    # 2(s − 1), with equality on edges of two rows. For larger edges, s may be the better bound.
+    rho, best = Network.of_out_degrees(edges).densest()
+    high = 2 * rho
+    if _average_degree(edges[best]) < high:
+        is_pair = edge_sizes(edges) == 2
+        mixed = Network(edges, degrees(edges) + is_pair[edges].sum(axis=1), 2 * is_pair)
+        mixed_bound, mixed_rows = mixed.densest()
+        high = min(high, mixed_bound)
+        candidates = (best, mixed_rows, _densest_peeled(edges))
+        best = max(candidates, key=lambda rows: _average_degree(edges[rows]))
 
-    candidates = (rho_rows, mixed_rows, _densest_peeled(edges))
-    best = max(candidates, key=lambda rows: _average_degree(edges[rows]))
     while (low := _average_degree(edges[best])) < high:
         # Taking a row from a densest set lowers its total degree by μ or more, and by at most
         # twice that row's degree.

@@ -74,12 +74,18 @@ def test_a_header_is_pointed_out_and_can_be_skipped(run):
     assert not result.stderr
 
 
+def test_labels_that_only_look_alike_are_pointed_out(run):
+    result = run("caf\xe9,a\ncafe\u0301,a\n", "--json")
+    assert json.loads(result.stdout)["labels"] == 3
+    assert "look alike" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         ("1,2\n\n3,2\n3,4,5\n", "[red]class.csv, line 4: this row has 3 labels, and others have 2"),
         ("1,2\n3,2\n3\n", "line 3: this row has 1 label,"),
-        ("Six rows\n" + HEXAGON, "--skip 1"),
+        ("Six rows\nin a ring\n" + HEXAGON, "--skip 2"),
         ("1,2,3\n1,,3\n", "line 2, column 2: the cell is empty"),
         (",0,1\n0,a,b\n1,b,b\n", "no header or index"),
         ("\n\n", "empty"),
