@@ -1,0 +1,119 @@
+"""What the multivector and word maps share: a row of weights for each label.
+
+Dense inputs meet those rows in a matrix product. For sparse inputs the kernels hold the matrix
+transposed, so that the weights of one feature lie together. Any further weights, such as a
+word map's transitions, follow the matrix in rows of `n_labels`.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from . import _checks
+from ._base import BuiltIn
+from ._blocks import Block, Sparse
+from ._examples import Examples, Shape
+
+_WIDEST_BASIS = 2048  # an eigendecomposition for more features costs more than it saves
+
+
+class RowWise(BuiltIn):
+    _exact_inputs = False
+
+    def __init__(self, n_features: int, n_labels: int, intercept: bool, extra: int = 0) -> None:
+        self.n_features = _checks.count("n_features", n_features)
+        self.intercept = bool(intercept)
+        self._width = self.n_features + self.intercept
+        self._cells = self._width * n_labels
+        super().__init__(self._cells + extra, n_labels)
+        if self.dim >= 2**31:
+            raise ValueError(f"{self.dim:,} weights are too many: the limit is {2**31 - 1:,}")
+
+    def features(self, x: Any, y: Any) -> jax.Array:
+        labels = jnp.asarray(y, jnp.int32)[None, ..., None]
+        return self._add(jnp.zeros(self.dim), self._complete(x)[None], labels, jnp.ones((1, 1)))
+
+    def scores(self, w: jax.Array, x: Any) -> jax.Array:
+        return self._table(w, self._complete(x))
+
+    def _complete(self, x: Any) -> jax.Array:
+        ones = jnp.ones((*x.shape[:-1], self._width - x.shape[-1]))
+        return jnp.concatenate([x, ones], axis=-1)
+
+    def _work(self, examples: Examples, shape: Shape) -> int:
+        return self.n_labels * int(np.prod(shape))
+
+    def _inward(self, w: np.ndarray, examples: Examples) -> np.ndarray:
+        return self._transposed(w, self.n_labels) if examples.sparse else w
+
+    def _outward(self, w: np.ndarray, examples: Examples) -> np.ndarray:
+        return self._transposed(w, self._width) if examples.sparse else w
+
+    def _transposed(self, w: np.ndarray, n_rows: int) -> np.ndarray:
+        return np.concatenate([w[: self._cells].reshape(n_rows, -1).T.ravel(), w[self._cells :]])
+
+    def _moments(self, examples: Examples) -> np.ndarray:
+        """Σ x xᵀ over some of the inputs, or only its diagonal; the last entry counts them."""
+        X, n = examples.X, self.n_features
+        if examples.sparse:
+            squares = np.bincount(X.indices, np.square(X.data, dtype=float), minlength=n)
+            return np.append(squares, X.shape[0])
+        some = np.random.default_rng(0).permutation(len(X))[: max(2**21 // n, 2 * _WIDEST_BASIS)]
+        x = np.column_stack([X[np.sort(some)], np.ones(len(some))])
+        return x.T @ x if n <= _WIDEST_BASIS else np.square(x).sum(axis=0)
+
+    def _spectrum(self, moments: np.ndarray, examples: Examples) -> tuple[Any, np.ndarray]:
+        moments, basis = moments / moments.flat[-1], None
+        if moments.ndim == 2:
+            values, basis = np.linalg.eigh(moments[: self._width, : self._width])
+        else:
+            values = moments[: self._width]
+        rows = np.tile(np.maximum(values, 0), self.n_labels)
+        pairs = np.full(self.dim - self._cells, 2 / self.n_labels)  # two for each wrong letter
+        return basis, self._inward(np.concatenate([rows, pairs]), examples)
+
+    def _table(self, w: jax.Array, x: Any) -> jax.Array:
+        """⟨row of w, x⟩ for each input, in a new last axis."""
+        if not isinstance(x, Sparse):
+            rows = w[: self._cells].reshape(self.n_labels, -1)
+            return jnp.einsum("...n,kn->...k", x, rows, precision="highest")
+        met = w.reshape(-1, self.n_labels).at[x.indices].get(mode="promise_in_bounds")
+        return jnp.einsum("...n,...nk->...k", x.values, met, precision="highest")
+
+    def _add_rows(self, w: jax.Array, x: Any, amounts: jax.Array) -> jax.Array:
+        """w, with each input added to each row by its amount: the transpose of `_table`."""
+        if isinstance(x, Sparse):
+            terms = x.values[..., None] * amounts[..., None, :]
+            by_feature = w.reshape(-1, self.n_labels).at[x.indices]
+            return by_feature.add(terms, mode="promise_in_bounds").ravel()
+        amounts, x = amounts.reshape(-1, self.n_labels), x.reshape(-1, self._width)
+        rows = jnp.einsum("bk,bn->kn", amounts, x, precision="highest")
+        return w + jnp.pad(rows.ravel(), (0, self.dim - self._cells))
+
+    def _spread(self, labels: jax.Array, amounts: jax.Array) -> jax.Array:
+        """The candidates' amounts, summed by label. A label of −1 has none."""
+        label = jnp.arange(self.n_labels, dtype=jnp.int32)
+        amounts = jnp.broadcast_to(amounts, labels.shape)
+        if labels.shape[-1] > 16:
+            return jnp.where(labels[..., None, :] == label[:, None], amounts[..., None, :], 0).sum(
+                -1
+            )
+        spread = jnp.zeros((*labels.shape[:-1], self.n_labels), amounts.dtype)
+        for r in range(labels.shape[-1]):  # unrolled, this fuses into one vectorised loop
+            spread += jnp.where(labels[..., r, None] == label, amounts[..., r, None], 0)
+        return spread
+
+    def _entries(self, x: Any, labels: jax.Array, amounts: jax.Array) -> Sparse:
+        """For each example, Σ amount × (input in its label's row)."""
+        if isinstance(x, Sparse):
+            indices, x = x.indices[..., None, :] * self.n_labels + labels[..., None], x.values
+        else:
+            indices = labels[..., None] * self._width + jnp.arange(self._width, dtype=jnp.int32)
+        values = amounts[..., None] * x[..., None, :]
+        return Sparse(indices.reshape(len(x), -1), values.reshape(len(x), -1))
+
+    def _atoms(self, block: Block, rivals: jax.Array) -> Sparse:
+        signs = (block.y != rivals)[..., None] * np.array([1.0, -1.0])
+        return self._entries(block.x, jnp.stack([block.y, rivals], axis=-1), signs)

@@ -1,0 +1,119 @@
+"""Small problems for every map, and judges that share no code with the package."""
+
+import itertools
+
+import jax.numpy as jnp
+import numpy as np
+import scipy.sparse as sp
+
+from linmc.maps import AveragedWords, Explicit, FeatureMap, Multivector, Words
+
+
+class Rotations(FeatureMap):
+    """A user's map, which defines nothing but Ψ."""
+
+    def __init__(self):
+        super().__init__(dim=6, n_labels=3)
+
+    def features(self, x, y):
+        return jnp.roll(x, 2 * y)
+
+
+class ScoredRotations(Rotations):
+    def scores(self, w, x):
+        return jnp.stack([jnp.roll(w, -2 * y) @ x for y in range(3)])
+
+
+FLAT = {
+    "multivector": Multivector(4, 3),
+    "sparse": Multivector(4, 3, intercept=True),
+    "explicit": Explicit(5),
+    "user": Rotations(),
+    "user-scores": ScoredRotations(),
+}
+WORDS = {
+    "letters": Words(2, 3, None),
+    "counts": Words(2, 3, intercept=True),
+    "sparse-counts": Words(2, 3, intercept=True),
+    "presence": Words(2, 3, "presence"),
+    "averaged-2": AveragedWords(2, 2),
+    "sparse-averaged-3": AveragedWords(2, 3),
+}
+MAPS = FLAT | WORDS
+
+
+def inputs(name, rng, m, draw=None, longest=4):
+    """m dense inputs for the map `name`; words come in every length from 1."""
+    draw = draw or (lambda shape: rng.normal(size=shape))
+    if name in WORDS:
+        return [draw((1 + i % longest, 2)) for i in range(m)]
+    shape = {"explicit": (3, 5), "user": (6,), "user-scores": (6,)}.get(name, (4,))
+    return draw((m, *shape))
+
+
+def given(name, X):
+    """The inputs as that map's tests hand them over."""
+    if not name.startswith("sparse"):
+        return X
+    return [sp.csr_array(x) for x in X] if name in WORDS else sp.csr_array(X)
+
+
+def choose(X, rows):
+    return [X[i] for i in rows] if isinstance(X, list) else X[rows]
+
+
+def labels_of(psi, x):
+    """Every label, in order."""
+    if hasattr(psi, "n_letters"):
+        return [np.array(w) for w in itertools.product(range(psi.n_letters), repeat=len(x))]
+    return list(range(len(x) if isinstance(psi, Explicit) else psi.n_labels))
+
+
+def by_definition(psi, x, y):
+    """Ψ(x, y), in plain NumPy."""
+    if isinstance(psi, Explicit):
+        return x[y]
+    if isinstance(psi, Rotations):
+        return np.roll(x, 2 * y)
+    x, y, q = np.atleast_2d(x), np.atleast_1d(y), psi.n_labels
+    x = np.c_[x, np.ones(len(x))] if psi.intercept else x
+    rows = np.array([x[y == j].sum(axis=0) for j in range(q)])
+    if isinstance(psi, AveragedWords):
+        rows = rows / (q * np.maximum(np.bincount(y, minlength=q), 1))[:, None]
+    transitions = getattr(psi, "transitions", None)
+    if transitions is None:
+        return rows.ravel()
+    pairs = np.zeros((q, q))
+    np.add.at(pairs, (y[:-1], y[1:]), 1)
+    return np.r_[rows.ravel(), (pairs if transitions == "counts" else pairs > 0).ravel()]
+
+
+def all_vectors(psi, x):
+    return np.array([by_definition(psi, x, y) for y in labels_of(psi, x)])
+
+
+def teach(psi, X, w):
+    """The labels that the weights w give."""
+    y = [labels_of(psi, x)[np.argmax(all_vectors(psi, x) @ w)] for x in X]
+    return y if isinstance(X, list) else np.array(y)
+
+
+def atoms_of(psi, x, y):
+    """All atoms of one example, and their rivals' distances from its label."""
+    distances = np.array([np.sum(label != y) for label in labels_of(psi, x)])
+    atoms = by_definition(psi, x, y) - all_vectors(psi, x)
+    return atoms[distances > 0], distances[distances > 0]
+
+
+def all_atoms(psi, X, y):
+    return np.vstack([atoms_of(psi, *example)[0] for example in zip(X, y, strict=True)])
+
+
+def problem(name, seed, m=24, noise=0.0):
+    """A map with a sample, separable unless a share `noise` of it is labelled by other weights."""
+    psi, rng = MAPS[name], np.random.default_rng(seed)
+    X = inputs(name, rng, m)
+    y, other = (teach(psi, X, rng.normal(size=psi.dim)) for _ in range(2))
+    for i in np.flatnonzero(rng.random(m) < noise):
+        y[i] = other[i]
+    return psi, X, y
