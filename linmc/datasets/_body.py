@@ -76,11 +76,11 @@ def _choose_decimal(text: Text, layout: Layout, features: list[int]) -> tuple[st
             return marks[0], []
         if marks:
             doubtful.setdefault("," if "," in cell else ".", (line, column, cell))
-    if not doubtful or (set(doubtful) == {"."} and layout.delimiter != ";"):
+    if not doubtful or (set(doubtful) == {"."} and layout.delimiter == ","):
         return ".", []
     mark = min(doubtful)
     line, column, cell = doubtful[mark]
-    if layout.delimiter == ";" and len(doubtful) == 1:
+    if len(doubtful) == 1 and (mark == "." or layout.delimiter == ";"):
         note = f"Read {quoted(cell)} with a decimal {_MARK[mark]} (--decimal sets the mark)."
         return mark, [note]
     raise fault(

@@ -80,19 +80,25 @@ def choose_delimiter(text: Text, given: str | None) -> str:
     body = lines[len(lines) // 2 :][-10:]  # below any title
     merits = {delimiter: _merit(body, delimiter) for delimiter in _DELIMITERS}
     best = max(merits, key=merits.__getitem__)
-    if 2 * merits[best][1] > len(body):
-        return best
-    return " " if _merit(body, " ") > merits[best] else best
+    spaced = _merit(body, " ")
+    # Labels may hold spaces, so those only win where nothing else splits, or all is numbers.
+    if spaced > merits[best] and (2 * merits[best][1] <= len(body) or spaced[0] == 1):
+        return " "
+    return best if merits[best][1] else ","
+
+
+def split_each(lines: list[str], delimiter: str) -> list[list[str]]:
+    """The cells of each line, for a first look: no quote reaches past its line."""
+    if delimiter == " ":
+        lines = [" ".join(line.split()) for line in lines]
+    readers = (csv.reader([line], delimiter=delimiter, skipinitialspace=True) for line in lines)
+    return [[cell.strip() for cell in next(reader)] for reader in readers]
 
 
 def _merit(lines: list[str], delimiter: str) -> tuple[float, int]:
-    """The share of cells that are numbers, and how many lines split alike."""
-    table = [
-        next(csv.reader([line.strip()], delimiter=delimiter, skipinitialspace=True))
-        for line in lines
-    ]
-    table = [cells for cells in table if len(cells) > 1]
+    """The share of filled cells that are numbers, and how many lines split alike."""
+    table = [cells for cells in split_each(lines, delimiter) if len(cells) > 1]
     if not table:
         return 0, 0
-    shares = (sum(is_number(cell.strip()) for cell in cells) / len(cells) for cells in table)
+    shares = (sum(map(is_number, cells)) / (sum(map(bool, cells)) or 1) for cells in table)
     return sum(shares) / len(lines), max(Counter(map(len, table)).values())

@@ -27,7 +27,7 @@ def _is_count(value: Any, below: int = 2**62) -> bool:
 
 def are_distinct_texts(values: Any) -> bool:
     texts = type(values) is tuple and all(type(value) is str for value in values)
-    return texts and len(set(values)) == len(values)
+    return texts and 0 < len(set(values)) == len(values)
 
 
 @dataclass(frozen=True)

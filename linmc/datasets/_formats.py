@@ -1,15 +1,14 @@
 """The format of a text file, told from its content and its name."""
 
-import csv
 import os
 import re
 from itertools import pairwise
 
-from linmc.datasets._cells import choose_delimiter
+from linmc.datasets._cells import choose_delimiter, split_each
 from linmc.datasets._conll import split_columns
 from linmc.datasets._features import Features, Indices, Tokens
 from linmc.datasets._messages import fault
-from linmc.datasets._numbers import is_number
+from linmc.datasets._numbers import PLAIN, is_number, is_value
 from linmc.datasets._taskar import is_taskar
 from linmc.datasets._text import Text
 
@@ -51,14 +50,10 @@ def guess_format(text: Text, like: Features | None) -> str:
             raise fault(text.path, f"this looks like {name}. Save it as CSV, or set --format.")
 
     delimiter = choose_delimiter(text, None)
-    table = [
-        [cell.strip() for cell in cells]
-        for line in lines
-        for cells in csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True)
-    ]
+    table = split_each(lines, delimiter)
     if is_taskar(table):
         return "taskar"
-    if delimiter in " \t" and _is_conll(head, by_name_a_table=named is not None):
+    if delimiter in " \t" and _is_conll(head, table, by_name_a_table=named is not None):
         return "conll"
     return "csv"
 
@@ -73,20 +68,22 @@ def _is_conllu(lines: list[str]) -> bool:
 def _is_svmlight(lines: list[str], like: Features | None) -> bool:
     rows = [line.partition(" #")[0].split() for line in lines]
     # A lone word may be a label without features: it counts for neither side.
-    telling = [words for words in rows if len(words) > 1 or not is_number(words[0])]
+    telling = [words for words in rows if len(words) > 1 or not PLAIN.fullmatch(words[0])]
     paired = [words for words in telling if _PAIR.fullmatch(words[min(1, len(words) - 1)])]
     if not telling:
         return isinstance(like, Indices)
     return bool(paired) and 2 * len(paired) >= sum(len(words) > 1 for words in telling)
 
 
-def _is_conll(head: list[str], *, by_name_a_table: bool) -> bool:
+def _is_conll(head: list[str], table: list[list[str]], *, by_name_a_table: bool) -> bool:
     """Words in the first column, and either no numbers or blank lines between sentences."""
-    table = [cells for cells in map(split_columns, head) if cells and cells[0][0] != "#"]
-    words_first = 2 * sum(is_number(cells[0]) for cells in table) < len(table)
-    numeric = 2 * sum(any(map(is_number, cells[1:])) for cells in table) >= len(table)
+    table = [cells for row in table if (cells := list(filter(None, row)))]
     gaps = sum(bool(a.strip() and not b.strip()) for a, b in pairwise(head))
-    if numeric:  # tags may be numbers, but then there is nothing else on the line
-        coded = all(len(cells) == 2 and cells[1].isdecimal() for cells in table)
-        return words_first and coded and 1 < gaps < len(table) / 2 and not by_name_a_table
-    return words_first and (gaps > 0 or not by_name_a_table)
+    if 2 * sum(is_value(cells[0]) for cells in table) >= len(table):
+        return False
+    body = table[len(table) // 2 :]  # below any title
+    if 2 * sum(any(map(is_value, cells[1:])) for cells in body) < len(body):
+        return gaps > 0 or not by_name_a_table
+    # Tags may be numbers, but then there is nothing else on the line.
+    coded = all(len(cells) == 2 and cells[1].isdecimal() for cells in table)
+    return coded and 1 < gaps < len(table) / 2 and not by_name_a_table

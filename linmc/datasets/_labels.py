@@ -1,6 +1,7 @@
 """Labels as they are written, and the classes they stand for."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -42,7 +43,7 @@ class Classes:
 
     def _key(self, text: str) -> Decimal | str:
         value = _number(text) if self._numeric else None
-        return text if value is None else value
+        return unicodedata.normalize("NFC", text) if value is None else value
 
     def spelling(self, text: str) -> str:
         """The first spelling of the class of `text`."""
@@ -130,6 +131,10 @@ class Written:
         if n_rows > 2 * _MOST_GRADES and n_labels > n_rows / 2:
             return [f"{n_rows:,} labels take {n_labels:,} values. Are they ids or measurements?"]
         numbers = [_number(text) for text in self.spellings]
-        if None not in numbers and not all(_is_whole(value) for value in numbers if value):
+        texts = [code for code, value in enumerate(numbers) if value is None]
+        if not texts and not all(_is_whole(value) for value in numbers if value):
             return [f"Took the numbers {listed(self.spellings)} as classes, not as measurements."]
+        if 0 < 2 * np.bincount(self.codes)[texts].sum() < n_rows:
+            odd = listed([quoted(self.spellings[code]) for code in texts])
+            return [f"Most labels are numbers, but not {odd}. Each spelling is a class."]
         return []

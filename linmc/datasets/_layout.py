@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from linmc.datasets._cells import Row, commonest, filled_width, rows
 from linmc.datasets._messages import counted, fault, quoted
-from linmc.datasets._numbers import TRUTH, is_number
+from linmc.datasets._numbers import is_number, is_value
 from linmc.datasets._text import Text
 
 LABEL_NAMES = ("label", "class", "target", "y")
@@ -95,10 +95,6 @@ def _column(table: list[Row], column: int) -> list[str]:
     return [row.cells[column] for row in table if column < len(row.cells)]
 
 
-def _is_value(cell: str) -> bool:
-    return is_number(cell) or cell.lower() in TRUTH
-
-
 class _Top:
     """The first rows of a file, judged against the rows below them."""
 
@@ -115,7 +111,7 @@ class _Top:
         self.numeric = [
             column
             for column, cells in enumerate(columns)
-            if cells and 2 * sum(map(_is_value, cells[-3:])) >= len(cells[-3:])
+            if cells and 2 * sum(map(is_value, cells[-3:])) >= len(cells[-3:])
         ]
         data = (at for at, row in enumerate(sample) if self._is_data(row))
         self.first_data = next(data, 0)
@@ -125,7 +121,7 @@ class _Top:
 
     def _is_data(self, row: Row) -> bool:
         cells = self._in_numeric_columns(row)
-        return 2 * sum(map(_is_value, cells)) > len(self.numeric)
+        return 2 * sum(map(is_value, cells)) > len(self.numeric)
 
     def _is_full(self, row: Row) -> bool:
         filled = sum(map(bool, row.cells))
@@ -138,7 +134,7 @@ class _Top:
             {
                 cell: _column(below, column).count(cell)
                 for column, cell in enumerate(self.sample[at].cells)
-                if not _is_value(cell) and cell.lower() not in MISSING
+                if not is_value(cell) and cell.lower() not in MISSING
             }
         )
 
@@ -148,7 +144,9 @@ class _Top:
             if row.cells[0].startswith("#"):
                 continue
             first = next(filter(None, row.cells))
-            if self._is_full(row) or self._words(at).get(first, 1):
+            pieces = re.split(r"[\s,;|]+", first)  # of a row with another delimiter, perhaps
+            numeric = 2 * sum(map(is_number, pieces)) > len(pieces)
+            if numeric or self._is_full(row) or self._words(at).get(first, 1):
                 return at
         return self.first_data
 
@@ -172,11 +170,7 @@ class _Top:
 
     def _has_known_name(self, at: int) -> bool:
         row, words = self.sample[at], self._words(at)
-        if (
-            len(row.cells) > 2
-            and set(row.cells) <= self.trained
-            and len(set(row.cells)) == len(row.cells)
-        ):
+        if 1 < len(self.trained.intersection(row.cells)) == len(row.cells):
             return True
         names = [word for word in words if word.casefold() in self.known]
         if at == self.first_data and self.numeric:
@@ -189,7 +183,7 @@ class _Top:
         if not self.numeric:
             return not any(map(is_number, row.cells))
         cells = self._in_numeric_columns(row)
-        numbers = [cell for cell in cells if _is_value(cell)]
+        numbers = [cell for cell in cells if is_value(cell)]
         misplaced = [cell for cell in cells if cell in words]
         if misplaced and not numbers:
             return True

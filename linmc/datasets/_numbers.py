@@ -46,6 +46,11 @@ def is_number(cell: str) -> bool:
     return has_digit and any(to_float(cell, decimal) is not None for decimal in ".,")
 
 
+def is_value(cell: str) -> bool:
+    """Whether `cell` is meant as a feature: a number, or True or False."""
+    return is_number(cell) or cell.lower() in TRUTH
+
+
 def parse_in_bulk(stream: io.BytesIO, **options: Any) -> Any:
     """A DataFrame with correctly rounded numbers, or None if pandas cannot make one."""
     import pandas as pd

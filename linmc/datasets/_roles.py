@@ -1,12 +1,13 @@
 """Which columns of a table are the features, and which is the label."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from linmc.datasets._features import Columns, Features
 from linmc.datasets._layout import LABEL_NAMES, MISSING, Layout
 from linmc.datasets._messages import counted, fault, listed, quoted
-from linmc.datasets._numbers import TRUTH, is_number
+from linmc.datasets._numbers import TRUTH, is_number, is_value
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,9 @@ class Chooser:
                 f"the table has {counted(len(columns), 'column')} to use, and needs a label and a "
                 "feature. If its cells are not told apart, set --delimiter or --format.",
             )
-        label, reason = self._choose_label(columns)
-        self.notes.append(f"Took column {self.layout.title(label)} as the label{reason}.")
+        label = self._choose_label(columns)
+        if self.layout.names is None and len(self.layout.sample[0].cells) > self.layout.width:
+            self.notes.append("Left out the empty cells at the end of each row.")
         features = [column for column in columns if column != label]
         for column in features:
             if self.layout.names and self.layout.names[column].casefold() in ("id", "index"):
@@ -57,8 +59,7 @@ class Chooser:
             return self._roles(columns, None)
         if len(columns) != like.n_features + 1:
             raise self._wrong_width(len(columns), like)
-        label, reason = self._choose_label(columns)
-        self.notes.append(f"Took column {self.layout.title(label)} as the label{reason}.")
+        label = self._choose_label(columns)
         return self._roles([column for column in columns if column != label], label)
 
     def _by_name(self, like: Columns, trained: Sequence[str], names: Sequence[str]) -> Roles:
@@ -183,7 +184,12 @@ class Chooser:
             raise fault(self.path, f"columns {titles} may each be the label. Choose with --label.")
         return named[0] if named else None
 
-    def _choose_label(self, columns: list[int]) -> tuple[int, str]:
+    def _choose_label(self, columns: list[int]) -> int:
+        label, reason = self._likeliest_label(columns)
+        self.notes.append(f"Took column {self.layout.title(label)} as the label{reason}.")
+        return label
+
+    def _likeliest_label(self, columns: list[int]) -> tuple[int, str]:
         if self.label is not None:
             return self.label, ""
         if (named := self._named_label(columns)) is not None:
@@ -203,7 +209,7 @@ class Chooser:
             return any(self.layout.cells(column))
         if is_number(cells[0]) and is_number(cells[-1]):
             return False
-        return 2 * sum(is_number(cell) or cell.lower() in TRUTH for cell in cells) < len(cells)
+        return 2 * sum(map(is_value, cells)) < len(cells)
 
     def _roles(self, features: list[int], label: int | None) -> Roles:
         for column in features:
@@ -228,7 +234,7 @@ class Chooser:
 
 def _loosely(name: str) -> str:
     """A key that ignores case and spacing, and equals no exact name, since those are stripped."""
-    return " " + " ".join(name.casefold().split())
+    return " " + " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def _places(names: Sequence[str], taken: set[int | None]) -> dict[str, list[int]]:

@@ -21,7 +21,7 @@ class Schema:
     features: Features
 
     def __post_init__(self) -> None:
-        require(are_distinct_texts(self.spellings) and len(self.spellings) > 0, "labels")
+        require(are_distinct_texts(self.spellings), "labels")
 
     @property
     def sequential(self) -> bool:

@@ -21,6 +21,7 @@ _COLON = ord(":")  # a search for a number is several times as fast as for bytes
 _QUERY = re.compile(rb"qid:[0-9]+(?!\S)")
 _PAIR_A_LINE = bytes.maketrans(b" \t\v\f", b"\n\n\n\n")
 _INDEX = re.compile(r"\+?0*([0-9]{1,20})")
+_HOLDS_PAIR = re.compile(r"[0-9]:[-+.0-9]")
 _PAIR = re.compile(rb"[0-9]+:\S")
 
 
@@ -179,7 +180,11 @@ def _labels(text: Text, labels: list[bytes], lines: list[int]) -> Written | None
         return None
     written = Written.of(map(bytes.decode, labels))
     for code, label in enumerate(written.spellings):
-        if "," in label:
-            message = f"{quoted(label)} is a list of labels, and multilabel data are not supported."
-            raise fault(text.path, message, lines[written.first_row(code)], 1)
+        if _HOLDS_PAIR.search(label):
+            problem = "is neither a label nor index:value. Set them apart with plain spaces."
+        elif "," in label:
+            problem = "is a list of labels, and multilabel data are not supported."
+        else:
+            continue
+        raise fault(text.path, f"{quoted(label)} {problem}", lines[written.first_row(code)], 1)
     return written

@@ -5,10 +5,11 @@ from itertools import pairwise
 import numpy as np
 
 from linmc.datasets._body import read_body
-from linmc.datasets._cells import choose_delimiter
+from linmc.datasets._cells import choose_delimiter, filled_width, rows
 from linmc.datasets._features import Features, Positions
-from linmc.datasets._layout import find_layout
+from linmc.datasets._layout import Layout, find_layout
 from linmc.datasets._messages import counted, fault
+from linmc.datasets._numbers import is_number, to_float
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._text import Text
 
@@ -19,14 +20,15 @@ _END_OF_WORD = -1
 
 def is_taskar(table: list[list[str]]) -> bool:
     """Whether these rows chain their ids as the format does."""
-    table = [cells for cells in table if len(cells) > _PIXELS and cells[_ID].isdecimal()]
-    if not table or not all(cell.isdecimal() for cell in table[0][_NEXT + 1 : _PIXELS]):
+    table = [cells for cells in table if len(cells) > _PIXELS]
+    chain = [(to_float(cells[_ID], "."), to_float(cells[_NEXT], ".")) for cells in table]
+    n_links = sum(link is not None and link == after for (_, link), (after, _) in pairwise(chain))
+    n_ends = sum(link == _END_OF_WORD for _, link in chain)
+    if not table or n_links + n_ends < 0.6 * len(table):
         return False
-    # Words are told by their links alone, and the links must not be a coincidence.
-    links = [(cells[_NEXT], after[_ID]) for cells, after in pairwise(table)]
-    linked = sum(link in (following, str(_END_OF_WORD)) for link, following in links)
-    ends = any(cells[_NEXT] == str(_END_OF_WORD) for cells in table)
-    return linked >= 0.8 * len(links) and len(table[0]) >= _PIXELS + 128 and (ends or linked > 2)
+    if len(table[-1]) - (not table[-1][-1]) == _PIXELS + 16 * 8:
+        return True
+    return n_links > 0 and n_ends > 0 and not is_number(table[-1][_LETTER])
 
 
 def read_taskar(text: Text, like: Features | None) -> Parsed:
@@ -39,7 +41,10 @@ def read_taskar(text: Text, like: Features | None) -> Parsed:
             layout.first_line,
         )
     columns = [*range(_PIXELS, layout.width), _ID, _NEXT]
-    body = read_body(text, layout, columns, _LETTER, decimal=None)
+    try:
+        body = read_body(text, layout, columns, _LETTER, decimal=None)
+    except ValueError as error:
+        raise _odd_image(text, layout) or error from None
     X, ids, links = body.X[:, :-2], body.X[:, -2], body.X[:, -1]
 
     ends = links == _END_OF_WORD
@@ -62,3 +67,15 @@ def read_taskar(text: Text, like: Features | None) -> Parsed:
         label_column=_LETTER + 1,
         notes=layout.notes + body.notes,
     )
+
+
+def _odd_image(text: Text, layout: Layout) -> ValueError | None:
+    """The error for the first image of another size than the rest, if there is one."""
+    sequence = 1
+    for line, cells in rows(text, layout.delimiter, layout.first_line):
+        if (width := filled_width(cells)) != layout.width:
+            pixels = counted(max(width - _PIXELS, 0), "pixel")
+            message = f"sequence {sequence} has an image of {pixels}, not {layout.width - _PIXELS}."
+            return fault(text.path, message, line)
+        sequence += to_float(cells[_NEXT], ".") == _END_OF_WORD
+    return None

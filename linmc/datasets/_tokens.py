@@ -4,6 +4,7 @@ A model stores the name of its templates. What a name computes therefore never c
 features get a new name, and become `CURRENT`.
 """
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
@@ -30,19 +31,12 @@ def _own(word: str) -> list[str]:
     return [f"word={lower}", f"shape={_shape(word)}", *prefixes, *suffixes]
 
 
-def _adjacent(word: str) -> list[str]:
-    lower = word.lower()
-    return [f"word={lower}", f"shape={_shape(word)}", f"suffix={lower[-3:]}"]
-
-
-def _distant(word: str) -> list[str]:
-    return [f"word={word.lower()}"]
+def _neighbour(word: str) -> list[str]:
+    return [f"word={word.lower()}", f"shape={_shape(word)}"]
 
 
 CURRENT = "window-1"
-TEMPLATES: dict[str, Templates] = {
-    "window-1": {-2: _distant, -1: _adjacent, 0: _own, 1: _adjacent, 2: _distant},
-}
+TEMPLATES: dict[str, Templates] = {"window-1": {-1: _neighbour, 0: _own, 1: _neighbour}}
 
 
 def token_features(
@@ -55,7 +49,7 @@ def token_features(
     """
     codes = {"": 0}
     coded = np.array([codes.setdefault(token, len(codes)) for token in tokens])
-    words = list(codes)
+    words = [unicodedata.normalize("NFC", word) for word in codes]
     sentence = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(tokens)))
 
     found = []

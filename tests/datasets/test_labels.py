@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+from linmc.datasets import _labels
+
+
+@pytest.fixture
+def labelled(load):
+    return lambda *labels, **options: load("".join(f"{y}\t1:1\n" for y in labels), **options)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["0", "5", "22"],
+        ["-1", "+1"],
+        ["é", "名詞", "NA", "None", "[red]", "$x$"],
+        [str(2**40), str(2**40 + 1)],
+        [str(2**63 - 1), str(2**63 - 2)],
+        [str(2**70), str(2**70 + 1)],
+        ["1", "1.0", "one"],
+        ["nan", "cat"],
+    ],
+)
+def test_distinct_labels_stay_distinct_and_keep_their_spelling(labelled, labels):
+    data = labelled(*labels)
+    assert data._schema.classes.tolist() == sorted(data.y.tolist())
+    assert len(data._schema.classes) == len(labels)
+    assert data._schema.spell(data.y) == labels
+
+
+def test_equal_numbers_are_one_class_with_its_first_spelling(labelled):
+    data = labelled("+1", "1", "1.0", "10e-1", "-0", "0")
+    assert data.y.dtype == np.int64
+    assert data.y.tolist() == [1, 1, 1, 1, 0, 0]
+    assert data._schema.spell([0, 1, 7]) == ["-0", "+1", "7"]
+
+
+def test_an_accent_is_the_same_however_it_is_composed(labelled):
+    assert labelled("e\u0301", "\u00e9").y.tolist() == ["e\u0301"] * 2
+
+
+def test_later_labels_join_the_known_classes(labelled):
+    numbers, texts = labelled("+1", "2"), labelled("1", "cat")
+    assert labelled("1.0", "9", like=numbers).y.tolist() == [1, 9]
+    assert labelled("1", like=texts).y.tolist() == ["1"]
+    mixed = labelled("1.0", "cat", "0.137", like=numbers).y
+    assert mixed.tolist() == ["1", "cat", "0.137"]
+    assert numbers._schema.spell(mixed) == ["+1", "cat", "0.137"]
+
+
+def test_grades_are_classes_and_measurements_are_not(labelled):
+    grades = labelled(*["1", "1.5", "1.50"] * 5)
+    assert grades._schema.classes.tolist() == ["1", "1.5"]
+    assert "as classes" in grades._notes[0]
+    for labels in ["0.137", "2.5"], ["0", "1"] * 50 + ["0.137"], [*np.arange(50) + 0.137, "NA"]:
+        with pytest.raises(ValueError, match=r"'0\.137' looks like a regression target"):
+            labelled(*labels)
+
+
+def test_suspect_labels_get_a_note(labelled):
+    assert "ids or measurements" in labelled(*range(100))._notes[0]
+    assert "but not '?'" in labelled(1, 2, "?")._notes[0]
+
+
+def test_nan_among_numbers_is_refused(labelled):
+    with pytest.raises(ValueError, match="line 3, column 1: the label is 'nan'"):
+        labelled(0, 1, "nan")
+
+
+def test_limits_on_labels(labelled, monkeypatch):
+    with pytest.raises(ValueError, match="1,001 characters: the limit is 1,000"):
+        labelled("x" * 1001)
+    monkeypatch.setattr(_labels, "MAX_LABELS", 3)
+    with pytest.raises(ValueError, match="4 labels; the limit is 3"):
+        labelled(*"abcd")

@@ -1,0 +1,161 @@
+import bz2
+import gzip
+import io
+import lzma
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+from linmc.datasets import _limits, read
+
+
+def npz():
+    file = io.BytesIO()
+    np.savez(file, X=np.eye(2), y=["a", "b"])
+    return file.getvalue()
+
+
+SAMPLES = {
+    "svmlight": b"a 1:0.5 3:2 # note\nb qid:1 2:-1e3\n",
+    "csv": b'Title\nu,v,label\n1.5,2,a\n3,"4",b\n',
+    "tsv": b"a\t1,5\t2\nb\t3\t4\n",
+    "npz": npz(),
+    "taskar": b"1\ta\t2\t1\t1\t0\t1\t0\t\n2\tb\t-1\t1\t2\t0\t0\t1\t\n",
+    "conllu": b"# id\n1\tx\t_\ta\t_\t_\t0\troot\t_\t_\n\n1\ty\t_\tb\t_\t_\t0\troot\t_\t_\n",
+    "conll": b"x a\n\ny b\n",
+}
+PIECES = [bytes([byte]) for byte in b'\0\t\n\r\f "#+,-.019:;_ae\xa0\xff'] + [
+    *(b"nan", b"qid:", b"1e999", b"9" * 30, b"label", "é\u2028".encode(), b"\xff\xfe", b"\x1f\x8b")
+]
+
+
+def rows(data):
+    X = data.X if data._schema.sequential else [data.X]
+    return sparse.vstack([sparse.csr_matrix(x) for x in X]).toarray()
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize("format", SAMPLES)
+def test_format_and_packing_are_told_from_the_content(load, format, pack):
+    data = load(pack(SAMPLES[format]))
+    assert np.hstack(data.y).tolist() == ["a", "b"]
+    assert np.array_equal(rows(data), rows(load(SAMPLES[format], format=format)))
+
+
+@pytest.mark.parametrize("format", sorted(set(SAMPLES) - {"npz"}))
+def test_every_text_format_takes_windows_files(load, format):
+    windows = SAMPLES[format].decode().replace("\n", "\r\n").rstrip().encode("utf-16")
+    assert load(windows)._schema == load(SAMPLES[format])._schema
+
+
+def check_data_or_clear_error(path, **options):
+    try:
+        data = read(path, **options)
+    except ValueError as error:
+        assert type(error) is ValueError
+        assert str(error).startswith(str(path))
+        return
+    X = rows(data)
+    assert np.isfinite(X).all()
+    assert X.shape[0] > 0 and X.shape[1] == data._schema.n_features
+    assert data.y is None or len(np.hstack(data.y)) == len(X)
+
+
+@pytest.mark.parametrize("format", SAMPLES)
+@settings(max_examples=80)
+@given(
+    edits=st.lists(
+        st.tuples(st.integers(0, 600), st.integers(0, 4), st.sampled_from([b"", *PIECES])),
+        min_size=1,
+        max_size=4,
+    )
+)
+def test_a_damaged_file_gives_data_or_a_clear_error(write, load, format, edits):
+    content = bytearray(SAMPLES[format])
+    for at, length, piece in edits:
+        at %= len(content) + 1
+        content[at : at + length] = piece
+    like, path = load(SAMPLES[format]), write(bytes(content))
+    check_data_or_clear_error(path)
+    check_data_or_clear_error(path, format=format)
+    check_data_or_clear_error(path, like=like)
+
+
+@settings(max_examples=200)
+@given(st.binary() | st.lists(st.sampled_from(PIECES), max_size=30).map(b"".join))
+def test_any_bytes_give_data_or_a_clear_error(write, content):
+    for format in None, *SAMPLES:
+        check_data_or_clear_error(write(content), format=format)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (b"", {}, "empty"),
+        (b"\n \n", {}, "empty"),
+        (gzip.compress(b"a 1:1\n" * 99)[:-9], {}, "cut short"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", {}, "not text"),
+        ("é 1:1\n".encode() + b"\xe9 1:2\n", {}, "line 2: byte 0xe9 .* --encoding"),
+        (b'{"x": [1, 2], "y": 1}\n', {}, "JSON"),
+        (b"a 1:1\n", {"encoding": "runes"}, "--encoding 'runes'"),
+        (b"a 1:1\n", {"format": "xls"}, "--format must be one of"),
+        (b"a 1:1\n", {"label": 1}, "--label is for tables"),
+        (b"a 1:1\n", {"like": 3}, "like must be"),
+        (b"1,a\n", {"delimiter": "::"}, "--delimiter must be"),
+        (b"1,a\n", {"decimal": ";"}, "--decimal must be"),
+    ],
+)
+def test_refusals(load, content, options, message):
+    with pytest.raises(ValueError, match=message):
+        load(content, **options)
+
+
+def test_another_encoding_can_be_named(load):
+    assert load("кот 1:1\n".encode("koi8-r"), encoding="koi8-r").y.tolist() == ["кот"]
+
+
+def test_sequences_and_rows_do_not_mix(load):
+    with pytest.raises(ValueError, match="holds sentences, and the training data were rows"):
+        load(SAMPLES["conllu"], like=load(SAMPLES["csv"]))
+
+
+def test_a_missing_file_is_an_os_error(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        read(tmp_path / "absent.csv")
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs a path for a pipe")
+def test_reads_a_pipe():
+    source, sink = os.pipe()
+    os.write(sink, gzip.compress(SAMPLES["csv"]))
+    os.close(sink)
+    assert read(f"/dev/fd/{source}").X.tolist() == [[1.5, 2], [3, 4]]
+    os.close(source)
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "message"),
+    [
+        ("MAX_LINE", 2**20, "line 2: the line is longer than the limit of 1.0 MiB"),
+        ("MAX_UNPACKED", 2**20, "2.0 MiB or more, and the limit is 1.0 MiB"),
+        ("EXPANSION_APPLIES_FROM", 0, "500 times the packed size"),
+        ("memory", lambda: 2**20, "at least 4.0 MiB of memory, and this machine has 1.0 MiB"),
+    ],
+)
+def test_limits_are_refused_with_their_numbers(load, monkeypatch, limit, value, message):
+    content = gzip.compress(b"a 1:1\nb 1:2" + b" " * 2**21)
+    assert load(content).y.tolist() == ["a", "b"]
+    monkeypatch.setattr(_limits, limit, value)
+    with pytest.raises(ValueError, match=message):
+        load(content)
+
+
+def test_importing_is_light():
+    code = "import sys, linmc.datasets; print({'jax', 'pandas', 'sklearn'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
