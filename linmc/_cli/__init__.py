@@ -15,6 +15,12 @@ from typer.core import TyperGroup
 import linmc
 from linmc._cli import output
 from linmc._cli.cache import keep_compiled_kernels
+from linmc._cli.demo import demo
+from linmc._cli.dimensions import dimensions
+from linmc._cli.evaluate import evaluate
+from linmc._cli.predict import predict
+from linmc._cli.train import train
+from linmc._cli.verify import verify
 
 BAD_INPUT = 2
 CLOSED_PIPE = 141  # what a shell reports for a program ended by SIGPIPE
@@ -78,6 +84,10 @@ def _linmc(
     ] = False,
 ) -> None:
     """Linear classifiers that name the examples they rest on, and bound their own error."""
+
+
+for _command in (demo, train, predict, evaluate, verify, dimensions):
+    app.command()(_command)
 
 
 def main() -> None:

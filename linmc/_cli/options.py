@@ -1,7 +1,58 @@
 """Options that several commands take."""
 
-from typing import Annotated
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+
+def _probability(value: float) -> float:
+    if not 0 < value < 1:
+        raise typer.BadParameter("it must lie strictly between 0 and 1.")
+    return value
+
+
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Delta = Annotated[
+    float, typer.Option(callback=_probability, help="The chance that the bound may fail.")
+]
+ModelFile = Annotated[Path, typer.Option("--model", "-m", metavar="M", help="The model file.")]
+
+Reading = dict[str, Any]
+"""The keyword arguments of `linmc.datasets.read` that were given."""
+
+_FORMATS = "svmlight, csv, tsv, npz, taskar, conllu or conll"
+_LABEL = "A table's label column: a name, or a number from 1."
+_READING = {
+    "format": (str, typer.Option(metavar="NAME", help=f"{_FORMATS}. Default: detected.")),
+    "label": (str, typer.Option(metavar="COLUMN", help=_LABEL)),
+    "ignore": (list[str], typer.Option(metavar="COLUMN", help="Leave a column out. Repeatable.")),
+    "delimiter": (str, typer.Option(metavar="CHAR", help="Of a table. Default: detected.")),
+    "decimal": (str, typer.Option(metavar="CHAR", help="A table's decimal point or comma.")),
+    "header": (bool, typer.Option("--header/--no-header", help="Whether a table has one.")),
+    "encoding": (str, typer.Option(metavar="NAME", help="Of a text file. Default: detected.")),
+}
+
+
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the readers' options, which it receives together as `reading`."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        given = {name: arguments.pop(name) for name in _READING}
+        command(reading={k: v for k, v in given.items() if v not in (None, [])}, **arguments)
+
+    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+    for name, (kind, option) in _READING.items():
+        annotation: Any = Annotated[kind | None, option]  # type: ignore[valid-type]
+        parameters.append(
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+            )
+        )
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

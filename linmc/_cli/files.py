@@ -1,0 +1,73 @@
+"""From data files to samples. Training and its audit read a file in the same way."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from linmc._cli import output
+from linmc._cli.options import Reading
+from linmc._models.model import Model
+from linmc._models.sample import Sample
+from linmc._models.team import ALONE, Team
+from linmc.datasets import Dataset, read
+from linmc.datasets._limits import memory
+from linmc.datasets._schema import Schema
+
+_DENSE_FROM = 0.2  # the share of non-zero entries above which the dense kernels are faster
+
+
+def read_file(path: Path, reading: Reading, like: Schema | None = None) -> Dataset:
+    with output.progress(f"Reading {path}"):
+        data = read(path, like, **reading)
+    for note in data._notes:
+        output.note(note)
+    return data
+
+
+def read_training(paths: list[Path], reading: Reading, team: Team = ALONE) -> list[Dataset]:
+    """These files, with the labels and features of all files of all processes."""
+    datasets = team.attempt(lambda: [read_file(path, reading) for path in paths])
+    described = team.gather([data._schema.to_json() for data in datasets])
+    schemas = [Schema.from_json(schema) for share in described for schema in share]
+    schema = schemas[0] if len(schemas) == 1 else Schema.merge(schemas)
+    return team.attempt(
+        lambda: [
+            data if data._schema == schema else read(path, schema, **reading)
+            for path, data in zip(paths, datasets, strict=True)
+        ]
+    )
+
+
+def read_labelled(path: Path, reading: Reading, model: Model) -> Dataset:
+    """A file with the model's columns, which must have labels."""
+    data = read_file(path, reading, model.file_schema())
+    if data.y is None:
+        raise ValueError(f"{path} has no labels. If it is a table, name their column with --label.")
+    return data
+
+
+def as_sample(data: Dataset, classes: np.ndarray) -> Sample:
+    """The examples, with labels as positions among `classes`. New labels are added to those."""
+    schema = data._schema
+    labels = np.concatenate(data.y) if schema.sequential else data.y
+    found, inverse = np.unique(labels, return_inverse=True)
+    position = {text: i for i, text in enumerate(schema.spell(classes.tolist()))}
+    new = [text for text in schema.spell(found.tolist()) if text not in position]
+    position |= {text: len(classes) + i for i, text in enumerate(new)}
+    y: Any = np.array([position[text] for text in schema.spell(found.tolist())])[inverse]
+    if schema.sequential:
+        y = np.split(y, np.cumsum([len(word) for word in data.y[:-1]], dtype=int))
+    return Sample(data.X, y, np.array([*classes.tolist(), *new], object) if new else classes)
+
+
+def in_fastest_form(sample: Sample, team: Team) -> Sample:
+    """Make a sparse sample dense if few of its entries are zero. All processes decide alike."""
+    size = len(sample) * sample.n_features
+    stays = sparse.issparse(sample.X) and (
+        sample.X.nnz < _DENSE_FROM * size or 8 * size > memory() / 4
+    )
+    if sample.sequential:
+        return sample
+    return sample.stored(as_sparse=any(team.gather(bool(stays))))

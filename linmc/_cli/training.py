@@ -1,0 +1,189 @@
+"""The work of `linmc train`, once its options are known to make sense."""
+
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import typer
+
+from linmc._cli import files, output, reports
+from linmc._cli.options import Reading
+from linmc._cli.supervisor import supervised
+from linmc._learners import devices
+from linmc._learners.records import Fit, Job, NotSeparableError
+from linmc._models import atomic, training
+from linmc._models.checkpoint import Checkpoint
+from linmc._models.model import Model
+from linmc._models.model_file import write_model
+from linmc._models.options import Options
+from linmc._models.sample import Sample
+from linmc._models.selection import held_out_errors
+from linmc._models.team import Team
+from linmc.datasets import Dataset
+from linmc.datasets._messages import counted, listed
+
+WITNESS_SHOWN = 200
+_NAMES = {"max_iter": "--max-iter", "average": "--average", "soft": "the min-norm learner with -C"}
+
+
+def start_team(n_devices: int | None, coordinator: str | None, size: int, rank: int) -> Team:
+    if n_devices is not None and n_devices > 1:
+        devices.use_cpu_devices(n_devices)
+    if coordinator is not None and size > 1:
+        with output.progress(f"Waiting for all {size} processes at {coordinator}"):
+            devices.connect(coordinator, size, rank)
+    return Team(size, rank)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Where a run reads, writes and computes."""
+
+    file: Path
+    reading: Reading
+    model_file: Path
+    checkpoint_file: Path | None
+    interval: float
+    n_devices: int | None
+    team: Team
+
+    def train(self, options: Options, transitions: str | None, delta: float, as_json: bool) -> None:
+        team = self.team
+        team.attempt(self._check_writable)
+        (data,) = files.read_training([self.file], self.reading, team)
+        sample = files.in_fastest_form(files.as_sample(data, data._schema.classes), team)
+        if sample.sequential:
+            transitions = None if transitions == "none" else transitions or "counts"
+            options = replace(options, sequential=True, transitions=transitions)
+        elif transitions:
+            raise ValueError(f"--transitions is for sequences, and {self.file} holds rows.")
+        if any(theirs != repr(options) for theirs in team.gather(repr(options))):
+            raise ValueError("The processes of this job were given different options.")
+        n_weights = options.n_weights(sample.n_features, len(sample.classes))
+        team.attempt(lambda: training.check_size(sample, options))
+        team.attempt(lambda: self._check_writable(8 * n_weights))
+
+        started = time.perf_counter()
+        try:
+            model, fit, trials = self._fit(sample, options)
+        except NotSeparableError as error:
+            self._show_witness(error.witness, data, len(sample), as_json)
+            raise typer.Exit(1) from None
+        seconds = time.perf_counter() - started
+        model = replace(model, schema=data._schema, reading=self.reading)
+        team.attempt(lambda: write_model(model, self.model_file) if team.leads else None)
+        if not model.converged:
+            output.warn(training.shortfall(model, _NAMES))
+
+        result = _result(model, fit, sample, trials, team, delta) | {"seconds": seconds}
+        guessing = reports.guessing_error([sample], team)
+        if as_json:
+            output.print_json(result)
+        else:
+            _show(model, result, guessing, self.model_file)
+
+    def _check_writable(self, n_bytes: int = 1) -> None:
+        if self.team.leads:
+            for path in filter(None, (self.model_file, self.checkpoint_file)):
+                atomic.check_writable(path, n_bytes)
+
+    def _fit(self, sample: Sample, options: Options) -> tuple[Model, Fit, list[float]]:
+        checkpoint, state = None, None
+        if self.checkpoint_file:
+            checkpoint = Checkpoint(self.checkpoint_file, self.interval, sample, options, self.team)
+            if (state := checkpoint.load()) is not None:
+                output.note(f"Going on from {self.checkpoint_file}.")
+        trials = checkpoint.trials if checkpoint else []
+        with supervised(checkpoint, self.team) as report:
+            job = Job(self.n_devices, start=state, resume=state is not None, report=report)
+            model, fit = training.train(sample, options, job, self.team, trials)
+            if checkpoint:
+                checkpoint.save(lambda: fit.state)
+        return model, fit, trials
+
+    def _show_witness(self, witness: np.ndarray, data: Dataset, size: int, as_json: bool) -> None:
+        witness = np.sort(witness)
+        rows = training.own_rows(witness, self.team.gather(size), self.team.rank)
+        lines = None if data._lines is None else data._lines[rows].tolist()
+        shares = self.team.gather([str(self.file), rows.tolist(), lines])
+        if as_json:
+            places = [lines for _, _, lines in shares]
+            lines = None if None in places else [line for part in places for line in part]
+            output.print_json({"separable": False, "witness": witness, "witness_lines": lines})
+            return
+        examples = "this example" if len(witness) == 1 else f"these {len(witness):,} examples"
+        output.show(f"The data are not separable. No weights are right on {examples} together:")
+        for name, numbers, lines in shares:
+            if numbers:
+                kind = "rows, from 0," if lines is None else "line" if len(lines) == 1 else "lines"
+                output.show(f"  {name}: {kind} {listed(lines or numbers, WITNESS_SHOWN)}")
+        output.show("Correct their labels, or allow errors with -C in place of --hard.")
+
+
+def _result(
+    model: Model, fit: Fit, sample: Sample, trials: list[float], team: Team, delta: float
+) -> dict[str, Any]:
+    """The report, as `--json` prints it."""
+    options, m = model.options, model.certificate.n_examples
+    errors = sample.errors(model.predictor.predict(sample.X)) if fit.n_errors else np.zeros(0)
+    own = [len(sample.labels), int(errors.sum()), int(np.count_nonzero(errors))]
+    n_labels, wrong_labels, wrong_examples = np.sum(team.gather(own), axis=0).tolist()
+    result = {
+        "examples": m,
+        "features": model.n_features,
+        "classes": len(model.classes),
+        "weights": len(model.weights),
+        "learner": options.learner,
+        "C": model.C if options.soft else None,
+        "kept": len(model.kept),
+        "converged": model.converged,
+        "passes": model.n_iter,
+        "objective": model.objective,
+        "duality_gap": model.gap,
+        "margin": model.margin if options.hard else None,
+        "training_error": wrong_labels / n_labels,
+        "risk_bound": reports.risk_bound(model, delta),
+        "delta": delta,
+        "bound_approximate": model.certificate.approximate,
+        "bound_void": model.certificate.void,
+        "device": fit.device,
+    }
+    if options.sequential:
+        result |= {"positions": n_labels, "training_sequence_error": wrong_examples / m}
+    if trials:
+        shares = held_out_errors(options, trials) / n_labels
+        pairs = zip(options.C, shares, strict=True)
+        result["cross_validation"] = [{"C": C, "error": error} for C, error in pairs]
+    return result
+
+
+def _show(model: Model, result: dict[str, Any], guessing: float, path: Path) -> None:
+    options, m = model.options, result["examples"]
+    sizes = counted(m, reports.unit(model)), counted(model.n_features, "feature")
+    facts = {"Data": f"{', '.join(sizes)}, {len(model.classes):,} classes"}
+    if options.perceptron:
+        facts["Learner"] = "averaged perceptron" if options.average else "perceptron"
+    elif options.hard:
+        facts["Learner"] = f"minimum norm, hard margin of {model.margin:.4g}"
+    else:
+        facts["Learner"] = f"minimum norm, C = {model.C:g}"
+    if trials := result.get("cross_validation"):
+        errors = (f"{output.percent(row['error'])} at {row['C']:g}" for row in trials)
+        facts["Choice of C"] = f"cross-validated error {', '.join(errors)}"
+    facts["Training"] = (
+        f"{'converged' if model.converged else 'DID NOT CONVERGE'} in {model.n_iter:,} "
+        f"{'pass' if model.n_iter == 1 else 'passes'}, {result['seconds']:.1f} s on "
+        f"{result['device']}"
+    )
+    if not options.perceptron:
+        facts["Objective"] = f"{model.objective:.8g}, at most {model.gap:.2g} above the optimum"
+    facts["Kept"] = f"{len(model.kept):,} of {sizes[0]} ({output.percent(len(model.kept) / m)})"
+    facts["Training error"] = output.percent(result["training_error"])
+    if options.sequential:
+        whole = output.percent(result["training_sequence_error"])
+        facts["Training error"] += f" of positions, {whole} of whole sequences"
+    facts["Risk bound"], remarks = reports.describe_bound(model, result["delta"], guessing)
+    output.facts(facts | {"Model": path})
+    output.show("\n".join(["", *remarks]))

@@ -1,0 +1,133 @@
+"""Upper limits on the error on new data, from the number of examples kept or from a test set.
+
+Everything is computed in logarithms, so that a billion examples are as easy as a hundred.
+"""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import betainc, betaincc
+
+
+def risk_bound(
+    n_kept: int,
+    n_examples: int,
+    delta: float = 0.05,
+    *,
+    method: str = "campi-garatti",
+    n_errors: int = 0,
+) -> float:
+    """The error on new data is at most this, with probability 1 - `delta`.
+
+    Parameters
+    ----------
+    n_kept, n_examples
+        A compression scheme kept `n_kept` of `n_examples` independent examples.
+    delta
+        The chance, over the draw of the sample, that the bound fails.
+    method
+        "campi-garatti" is the tighter. It needs a scheme that is unchanged by dropping examples
+        that it did not keep, and changed by any example that it gets wrong, as linmc's are.
+        "littlestone-warmuth" holds for every scheme.
+    n_errors
+        The errors among the examples that were not kept. Only "littlestone-warmuth" allows any.
+    """
+    m = _count("n_examples", n_examples, 1, math.inf)
+    k = _count("n_kept", n_kept, 0, m)
+    e = _count("n_errors", n_errors, 0, m - k)
+    check_delta(delta)
+    if method == "littlestone-warmuth":
+        return _binomial_limit(e, m - k, math.log(delta) - math.log(m) - _log_choose(m, k))
+    if method != "campi-garatti":
+        raise ValueError(
+            f"method must be 'campi-garatti' or 'littlestone-warmuth', not {method!r}."
+        )
+    if e:
+        raise ValueError("Only method='littlestone-warmuth' allows errors.")
+    return _campi_garatti(k, m, delta)
+
+
+def holdout_bound(n_errors: int, n_examples: int, delta: float = 0.05) -> float:
+    """Clopper and Pearson's exact upper limit on an error rate that was measured on a test set."""
+    m = _count("n_examples", n_examples, 1, math.inf)
+    check_delta(delta)
+    return _binomial_limit(_count("n_errors", n_errors, 0, m), m, math.log(delta))
+
+
+def check_delta(delta: object) -> None:
+    if not isinstance(delta, Real) or not 0 < float(delta) < 1:
+        raise ValueError(f"delta must lie strictly between 0 and 1, not {delta!r}.")
+
+
+def _count(name: str, value: object, least: int, most: float) -> int:
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if not whole or not least <= (count := int(value)) <= most:  # type: ignore[call-overload]
+        span = f"at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        raise ValueError(f"{name} must be a whole number, {span}, not {value!r}.")
+    return count
+
+
+def _campi_garatti(k: int, m: int, delta: float) -> float:
+    """Their sum is a negative binomial's distribution function, which turns their equation into
+    δ P(B > k) = m ε P(B = k), with B ~ Binomial(m, ε).
+    """
+
+    def excess(eps: float) -> float:
+        above = math.log(betainc(k + 1, m - k, eps))
+        return math.log(delta) + above - math.log(m * eps) - _log_mass(k, m, eps)
+
+    return 1.0 if k == m else _root(excess, k / m if k else 1e-20 / m)
+
+
+def _binomial_limit(e: int, n: int, log_chance: float) -> float:
+    """The ε at which P(Binomial(n, ε) ≤ e) has this logarithm."""
+    if e == n:
+        return 1.0
+    if e == 0:
+        return -math.expm1(log_chance / n)
+    return _root(lambda eps: log_chance - _log_at_most(e, n, eps), 1e-20 / n)
+
+
+def _root(excess: Callable[[float], float], low: float) -> float:
+    """Where an increasing function crosses zero between `low` and 1."""
+    high = math.nextafter(1, 0)
+    if excess(high) <= 0:
+        return 1.0
+    if excess(low) >= 0:
+        return low
+    return float(brentq(excess, low, high, xtol=1e-300, rtol=1e-14, maxiter=500))
+
+
+def _log_at_most(e: int, n: int, eps: float) -> float:
+    """log P(Binomial(n, ε) ≤ e), however far out in the tail."""
+    chance = betaincc(e + 1, n - e, eps)
+    if chance > 1e-200:
+        return math.log(chance)
+    # The terms from e downwards shrink at least as fast as the first does: sum until e⁻⁴⁰.
+    log_odds = math.log1p(-eps) - math.log(eps)
+    first = math.log(e / (n - e + 1)) + log_odds
+    j = e - np.arange(min(e, math.ceil(-40 / first)), dtype=float)
+    terms = np.exp(np.cumsum(np.log(j / (n - j + 1)) + log_odds))
+    return _log_mass(e, n, eps) + math.log1p(terms.sum())
+
+
+def _log_mass(k: int, n: int, eps: float) -> float:
+    """log P(Binomial(n, ε) = k)."""
+    return _log_choose(n, k) + k * math.log(eps) + (n - k) * math.log1p(-eps)
+
+
+def _log_choose(n: int, k: int) -> float:
+    """log C(n, k) by Stirling's series. A difference of log-gammas would cancel ten digits."""
+    k = min(k, n - k)
+    if k < 100:
+        return math.log(math.comb(n, k))
+
+    def remainder(x: int) -> float:
+        return 1 / (12 * x) - 1 / (360 * x**3) + 1 / (1260 * x**5)
+
+    entropy = k * math.log(n / k) - (n - k) * math.log1p(-k / n)
+    spread = math.log(2 * math.pi * k * (n - k) / n) / 2
+    return entropy - spread + remainder(n) - remainder(k) - remainder(n - k)

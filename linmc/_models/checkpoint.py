@@ -1,0 +1,70 @@
+"""Saving a run's progress, and going on from it."""
+
+import base64
+import math
+import os
+import time
+from collections.abc import Callable
+
+from linmc._learners.records import State
+from linmc._models import atomic, container
+from linmc._models.model_file import describe_options
+from linmc._models.options import Options
+from linmc._models.sample import Sample
+from linmc._models.team import Team
+
+
+class Checkpoint:
+    """The progress of one run, in one file. Only the leading process touches the file."""
+
+    def __init__(
+        self, path: atomic.Path, interval: float, sample: Sample, options: Options, team: Team
+    ) -> None:
+        self.path = os.fspath(path)
+        self.trials: list[float] = []  # of the choice among several C
+        self._interval, self._saved, self._team = interval, -math.inf, team
+        self._digests = team.gather(sample.digest)
+        self._options = describe_options(options)
+        del self._options["max_iter"]  # a run that ran out of passes may be given more
+
+    def load(self) -> State | None:
+        """The state to go on from, or None if there is no file yet."""
+        team = self._team
+        data = team.attempt(self._read)
+        if team.size > 1:
+            data = base64.b64decode(team.gather(base64.b64encode(data).decode())[0])
+        if not data:
+            return None
+        found, state = container.decode("checkpoint", self.path, data)
+        with container.damage_reported("checkpoint", self.path):
+            others = [
+                name for name, ours in self._options.items() if found["options"][name] != ours
+            ]
+            same_data = found["digests"] == self._digests
+            self.trials[:] = map(float, found["trials"])
+        if others or not same_data:
+            cause = f"with other options ({', '.join(others)})" if others else "from other data"
+            raise ValueError(
+                f"The checkpoint {self.path} was made {cause}. Delete it to start again, or "
+                "choose another path."
+            )
+        return state
+
+    def is_due(self) -> bool:
+        return time.monotonic() - self._saved >= self._interval
+
+    def save(self, state: Callable[[], State]) -> None:
+        description = {"options": self._options, "digests": self._digests, "trials": self.trials}
+        tensors = state()
+
+        def write() -> None:
+            if self._team.leads:
+                atomic.write(self.path, container.encode("checkpoint", description, tensors))
+
+        self._team.attempt(write)
+        self._saved = time.monotonic()
+
+    def _read(self) -> bytes:
+        if self._team.leads and os.path.exists(self.path):
+            return container.read("checkpoint", self.path)
+        return b""

@@ -1,0 +1,120 @@
+"""The format that models and checkpoints share: safetensors with a version and a checksum."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from linmc import __version__
+from linmc._models.atomic import Path
+
+FORMAT_VERSION = 1
+
+
+class AlteredError(ValueError):
+    """The file is well formed, but is not what was written."""
+
+
+def encode(kind: str, description: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> bytes:
+    arrays = {name: np.asarray(array, order="C") for name, array in tensors.items()}
+    text = json.dumps(description, allow_nan=False, separators=(",", ":"))
+    metadata = {
+        "format": f"linmc-{kind}",
+        "format_version": str(FORMAT_VERSION),
+        "linmc_version": __version__,
+        "description": text,
+        "checksum": _checksum(text, arrays),
+    }
+    return safetensors.numpy.save(arrays, metadata)
+
+
+def read(kind: str, path: Path) -> bytes:
+    """The bytes of a file, unless its first few show that it is something else."""
+    with open(path, "rb") as file:
+        start = file.read(9)
+        _check_start(kind, os.fspath(path), start)
+        return start + file.read()
+
+
+def decode(kind: str, name: str, data: bytes) -> tuple[Any, dict[str, np.ndarray]]:
+    """The description and tensors of the file called `name`. Nothing in it is executed."""
+    _check_start(kind, name, data[:9])
+    end = 8 + int.from_bytes(data[:8], "little")
+    _check_length(kind, name, data, end)
+    with damage_reported(kind, name):
+        header = json.loads(data[8:end])
+        metadata = header.pop("__metadata__", None) or {}
+        found, version = metadata.get("format"), metadata.get("format_version")
+        length = end + max((int(entry["data_offsets"][1]) for entry in header.values()), default=0)
+    if found != f"linmc-{kind}":
+        ours = found in ("linmc-model", "linmc-checkpoint")
+        what = f"a {found.replace('-', ' ')}" if ours else "another program's safetensors file"
+        raise ValueError(f"{name} is {what}, not a linmc {kind}.")
+    if version != str(FORMAT_VERSION):
+        raise ValueError(
+            f"{name} has format version {version!s:.20}, and linmc {__version__} reads version "
+            f"{FORMAT_VERSION}. If a later linmc wrote it, upgrade."
+        )
+    _check_length(kind, name, data, length)
+    with damage_reported(kind, name):
+        tensors = safetensors.numpy.load(data)
+        if metadata["checksum"] == _checksum(metadata["description"], tensors):
+            return json.loads(metadata["description"]), tensors
+    raise AlteredError(
+        f"{name} is damaged, or was changed after it was written: its weights and description "
+        "do not match its checksum."
+    )
+
+
+@contextmanager
+def damage_reported(kind: str, name: str) -> Iterator[None]:
+    """Whatever goes wrong in taking a file apart is the fault of the file."""
+    try:
+        yield
+    except KeyError as error:
+        raise ValueError(f"{name} is a damaged {kind}: it lacks {error}.") from error
+    except (
+        ArithmeticError,
+        AttributeError,
+        IndexError,
+        RecursionError,
+        TypeError,
+        ValueError,
+        safetensors.SafetensorError,
+    ) as error:
+        raise ValueError(f"{name} is a damaged {kind}: {error!s:.300}") from error
+
+
+def _check_start(kind: str, name: str, start: bytes) -> None:
+    # Safetensors begins with the length of its header in eight bytes, and then the header.
+    if start[4:] == b"\0\0\0\0{":
+        return
+    if start[:2] in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05") or start.startswith(
+        (b"(dp", b"(lp", b"ccopy_reg")
+    ):
+        raise ValueError(
+            f"{name} is a pickle, not a linmc {kind}. A pickle can run code, so it was not loaded."
+        )
+    if len(start) < 9:
+        raise ValueError(f"{name} is {'truncated' if start else 'empty'}, not a linmc {kind}.")
+    raise ValueError(f"{name} is not a linmc {kind}.")
+
+
+def _check_length(kind: str, name: str, data: bytes, needed: int) -> None:
+    if len(data) < needed:
+        raise ValueError(
+            f"{name} is a truncated {kind}: it has {len(data):,} of at least {needed:,} bytes."
+        )
+
+
+def _checksum(description: str, tensors: Mapping[str, np.ndarray]) -> str:
+    total = hashlib.sha256(description.encode())
+    for name, array in sorted(tensors.items()):
+        total.update(f"\n{name} {array.dtype.name} {list(array.shape)}\n".encode())
+        total.update(array.reshape(-1).view(np.uint8).data)
+    return total.hexdigest()

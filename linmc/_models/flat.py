@@ -1,0 +1,257 @@
+"""The estimators for rows of features with one class each."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClassifierMixin
+from sklearn.utils import check_array, check_random_state, compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from linmc._learners.records import State
+from linmc._models.estimator import Estimator
+from linmc._models.options import Options, flag
+from linmc._models.sample import Sample
+
+# The maps and the predictor find NaN in the course of their work, and name its row.
+_ACCEPTED = {"accept_sparse": "csr", "ensure_all_finite": False}
+
+
+class _FlatClassifier(ClassifierMixin, Estimator):
+    def predict(self, X: Any) -> np.ndarray:
+        """The class of each row. Among equal scores the first class wins."""
+        model = self._fitted
+        return model.classes[model.predictor.predict(self._rows(X))]
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The score of each class for each row; with two classes, the second's less the first's."""
+        return self._fitted.predictor.scores(self._rows(X))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _examples(self, X: Any, y: Any) -> tuple[Any, np.ndarray, np.ndarray]:
+        """X, the position of each label among the classes, and the classes."""
+        self._forget()
+        checked, y = validate_data(self, X, y, **_ACCEPTED)
+        check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
+        return X if isinstance(X, np.memmap) else checked, codes, classes
+
+    def _feature_names(self) -> tuple[str, ...] | None:
+        return tuple(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
+
+    def _rows(self, X: Any) -> Any:
+        model = self._fitted
+        # A model from a table file takes a DataFrame's columns by name, as it does a file's.
+        if model.schema and hasattr(X, "columns"):
+            names = getattr(model.schema.features, "feature_names", None)
+            if names and (missing := [name for name in names if name not in X.columns]):
+                raise ValueError(f"X lacks columns that the model was trained on: {missing[:5]}.")
+            X = np.asarray(X[names] if names else X)
+        # scikit-learn's validation takes far longer than scoring a row, so plain input skips it.
+        if (
+            (type(X) is np.ndarray or (sparse.issparse(X) and X.format == "csr"))
+            and X.dtype.kind in "fiub"
+            and X.shape[1:] == (model.n_features,)
+            and X.shape[0] > 0
+            and model.feature_names is None
+        ):
+            return X
+        return validate_data(self, X, reset=False, **_ACCEPTED)
+
+
+class MinNormClassifier(_FlatClassifier):
+    """The multiclass support vector machine, with the examples it rests on and a risk bound.
+
+    It minimises ½‖w‖² + C × the sum of Crammer and Singer's hinge losses.
+
+    Parameters
+    ----------
+    C : float or list of floats
+        The cost of a loss. ``float("inf")`` asks for the hard margin, which is solved exactly and
+        raises `NotSeparableError` if no weights fit the data. From a list, five-fold
+        cross-validation chooses one, and the risk bound pays for the choice.
+    tol : float
+        With a finite C, stop when the duality gap is at most `tol` × the objective.
+    max_iter : int
+        The most passes over the data.
+    fit_intercept : bool
+        Add a constant feature 1, whose weights are regularised like the others.
+    class_weight : dict or "balanced", optional
+        Multiplies C for the examples of each class.
+    warm_start : bool
+        Start from the last fit. That saves time on the same rows with another C.
+    n_devices : int, optional
+        Split the examples among this many devices. The default is every GPU, or the CPU.
+    verbose : bool
+        Print a line to standard error after each pass.
+
+    Attributes
+    ----------
+    classes_, coef_, intercept_, n_features_in_, feature_names_in_, n_iter_
+        As in scikit-learn. `coef_` and `intercept_` are read-only.
+    support_ : array
+        The row numbers of the examples kept. Alone they give the same model.
+    converged_ : bool
+    C_ : float
+        The C that was used.
+    objective_, duality_gap_ : float
+        The objective, over every class's row of weights, exceeds its optimum by at most the gap.
+    margin_ : float
+        1/‖w‖, for the hard margin only.
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float | Sequence[float] = 1.0,
+        tol: float = 1e-3,
+        max_iter: int = 1000,
+        fit_intercept: bool = True,
+        class_weight: Mapping[Any, float] | str | None = None,
+        warm_start: bool = False,
+        n_devices: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.C = C
+        self.tol = tol
+        self.max_iter = max_iter
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.warm_start = warm_start
+        self.n_devices = n_devices
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on an array, a memory-mapped array, a sparse matrix or a DataFrame.
+
+        `sample_weight` multiplies C for each example.
+        """
+        options = Options(
+            C=self.C,
+            tol=self.tol,
+            max_iter=self.max_iter,
+            fit_intercept=self.fit_intercept,
+            balanced=isinstance(self.class_weight, str),
+        )
+        # Cross-validation must not start from a fit that has seen the rows it holds out.
+        warm = flag("warm_start", self.warm_start) and len(options.C) == 1
+        X, y, classes = self._examples(X, y)
+        weight = _sample_weight(sample_weight, len(y))
+        by_class = _class_weight(self.class_weight, classes, y, weight)
+        if by_class is not None:
+            weight = by_class[y] * (1.0 if weight is None else weight)
+        if weight is not None and not weight.any():
+            raise ValueError("Every example has a weight of zero.")
+        self._state: State = self._train(
+            Sample(X, y, classes, weight),
+            options,
+            n_devices=self.n_devices,
+            start=getattr(self, "_state", None) if warm else None,
+            class_weight=by_class,
+            feature_names=self._feature_names(),
+        )
+        return self
+
+
+class PerceptronClassifier(_FlatClassifier):
+    """The multiclass perceptron, which keeps the examples that it got wrong.
+
+    Parameters
+    ----------
+    max_iter : int
+        The most passes over the data. Training stops after a pass without a mistake.
+    average : bool
+        Use the average of the weights over the run. That predicts better on noisy data, and has
+        no risk bound.
+    shuffle : bool
+        Permute the rows once before training. The model remembers how.
+    random_state : int or RandomState, optional
+        Seeds that permutation.
+    fit_intercept : bool
+        Add a constant feature 1.
+    verbose : bool
+        Print a line to standard error after each pass.
+
+    Attributes
+    ----------
+    classes_, coef_, intercept_, n_features_in_, feature_names_in_, n_iter_
+        As in scikit-learn. `coef_` and `intercept_` are read-only.
+    support_ : array
+        The row numbers of the examples kept. Alone, and in the same order, they give the same
+        model.
+    converged_ : bool
+        Whether the last pass made no mistake.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_iter: int = 1000,
+        average: bool = False,
+        shuffle: bool = False,
+        random_state: Any = None,
+        fit_intercept: bool = True,
+        verbose: bool | int = False,
+    ) -> None:
+        self.max_iter = max_iter
+        self.average = average
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.fit_intercept = fit_intercept
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train on an array, a memory-mapped array, a sparse matrix or a DataFrame."""
+        options = Options(
+            learner="perceptron",
+            max_iter=self.max_iter,
+            average=self.average,
+            seed=_seed(self.random_state) if flag("shuffle", self.shuffle) else None,
+            fit_intercept=self.fit_intercept,
+        )
+        sample = Sample(*self._examples(X, y))
+        self._train(sample, options, feature_names=self._feature_names())
+        return self
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def _sample_weight(given: Any, n_examples: int) -> np.ndarray | None:
+    if given is None:
+        return None
+    given = np.full(n_examples, given) if np.isscalar(given) else given
+    weight = check_array(given, ensure_2d=False, dtype=float, copy=True, input_name="sample_weight")
+    if weight.shape != (n_examples,):
+        raise ValueError(f"sample_weight has shape {weight.shape}, and X has {n_examples:,} rows.")
+    if (weight < 0).any():
+        raise ValueError(f"sample_weight is negative in row {(weight < 0).argmax()}.")
+    return weight
+
+
+def _class_weight(
+    given: Any, classes: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None
+) -> np.ndarray | None:
+    if given is None:
+        return None
+    if isinstance(given, str) and given == "balanced":
+        totals = np.bincount(y, sample_weight)
+        return totals.mean() / np.where(totals > 0, totals, np.inf)
+    if not isinstance(given, Mapping):
+        raise ValueError(f"class_weight must be a dict, 'balanced' or None, not {given!r}.")
+    weight = compute_class_weight(dict(given), classes=classes, y=classes)
+    if not (np.isfinite(weight) & (weight >= 0)).all():
+        raise ValueError(f"class_weight must be finite and not negative, unlike {given!r}.")
+    return weight

@@ -1,0 +1,42 @@
+"""`linmc.load`: from a model file to the estimator that could have written it."""
+
+import os
+from typing import Any
+
+from linmc._models.flat import MinNormClassifier, PerceptronClassifier
+from linmc._models.model import Model
+from linmc._models.model_file import read_model
+from linmc._models.sequence import SequenceClassifier
+
+Classifier = MinNormClassifier | PerceptronClassifier | SequenceClassifier
+
+
+def load(path: str | os.PathLike[str]) -> Classifier:
+    """The fitted estimator in a file that `save` or `linmc train` wrote.
+
+    The file holds only numbers and text, so loading runs no code. A ValueError says what is wrong
+    with one that is damaged, of another kind or of a later format.
+    """
+    model = read_model(path)
+    options = model.options
+    estimator: Classifier
+    if options.sequential:
+        estimator = SequenceClassifier()
+    else:
+        estimator = PerceptronClassifier() if options.perceptron else MinNormClassifier()
+    known = vars(options) | {
+        "C": options.C[0] if len(options.C) == 1 else list(options.C),
+        "class_weight": _class_weight(model),
+        "shuffle": options.seed is not None,
+        "random_state": options.seed,
+    }
+    estimator.set_params(**{name: known[name] for name in estimator.get_params() if name in known})
+    return estimator._adopt(model)
+
+
+def _class_weight(model: Model) -> Any:
+    if model.options.balanced:
+        return "balanced"
+    if model.class_weight is None:
+        return None
+    return dict(zip(model.classes.tolist(), model.class_weight.tolist(), strict=True))

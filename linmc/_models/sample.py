@@ -1,0 +1,117 @@
+"""Training data as the learners take them, and their digest."""
+
+import hashlib
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Examples with labels numbered from 0: all of them, or one process's share."""
+
+    X: Any  # an array or a CSR matrix; for sequences, a list of them
+    y: Any  # positions in `classes`; for sequences, a list of arrays of them
+    classes: np.ndarray
+    weight: np.ndarray | None = None  # multiplies C for each example
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def sequential(self) -> bool:
+        return isinstance(self.X, list)
+
+    @property
+    def n_features(self) -> int:
+        return (self.X[0] if self.sequential else self.X).shape[1]
+
+    @cached_property
+    def is_sparse(self) -> bool:
+        return any(map(sparse.issparse, self.X if self.sequential else [self.X]))
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The label of every row, or of every position of every sequence."""
+        return np.concatenate([np.empty(0, int), *self.y]) if self.sequential else self.y
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        weight = None if self.weight is None else self.weight[rows]
+        if self.sequential and not isinstance(rows, slice):
+            X, y = [self.X[row] for row in rows], [self.y[row] for row in rows]
+            return replace(self, X=X, y=y, weight=weight)
+        return replace(self, X=self.X[rows], y=self.y[rows], weight=weight)
+
+    def stored(self, *, as_sparse: bool) -> Self:
+        """The same examples in sparse or dense form."""
+        if as_sparse == self.is_sparse:
+            return self
+        convert = sparse.csr_matrix if as_sparse else _dense
+        return replace(self, X=list(map(convert, self.X)) if self.sequential else convert(self.X))
+
+    def errors(self, predicted: Any) -> np.ndarray:
+        """How many labels of each example differ from those predicted."""
+        if not self.sequential:
+            return (predicted != self.y).astype(int)
+        starts = np.cumsum([0, *map(len, self.y[:-1])])
+        return np.add.reduceat((np.concatenate(predicted) != self.labels).astype(int), starts)
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the labels and values, whatever their type, memory order or file format.
+
+        Model files hold it, so its definition is fixed. Pieces are hashed apart, in parallel.
+        """
+        if self.sequential or self.is_sparse:
+            step = 256 if self.sequential else 4096
+        else:
+            step = max(1, 2**19 // self.n_features)
+
+        def hash_piece(start: int) -> bytes:
+            piece = self.X[start : start + step]
+            return _hash_rows(_stack(piece) if self.sequential else piece, self.is_sparse)
+
+        lengths = [len(word) for word in self.y] if self.sequential else []
+        total = hashlib.sha256(np.array([len(self), self.n_features, *lengths], "<i8").data)
+        total.update(np.ascontiguousarray(self.labels, "<i8").data)
+        with ThreadPoolExecutor(min(16, os.cpu_count() or 1)) as pool:
+            total.update(b"".join(pool.map(hash_piece, range(0, len(self), step))))
+        return total.hexdigest()
+
+
+def join(samples: list[Sample]) -> Sample:
+    """One sample with the examples of all these, in order."""
+    first = samples[0]
+    weights = [sample.weight for sample in samples if sample.weight is not None]
+    weight = np.concatenate(weights) if weights else None
+    if first.sequential:
+        X = [x for sample in samples for x in sample.X]
+        return Sample(X, [word for sample in samples for word in sample.y], first.classes, weight)
+    y = np.concatenate([sample.y for sample in samples])
+    return Sample(_stack([sample.X for sample in samples]), y, first.classes, weight)
+
+
+def _dense(X: Any) -> np.ndarray:
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def _stack(parts: list[Any]) -> Any:
+    if any(map(sparse.issparse, parts)):
+        rows = [part if sparse.issparse(part) else sparse.csr_matrix(part) for part in parts]
+        return sparse.vstack(rows, format="csr")
+    return np.concatenate(parts)
+
+
+def _hash_rows(X: Any, as_sparse: bool) -> bytes:
+    if not as_sparse:
+        return hashlib.sha256(np.ascontiguousarray(X, "<f8").data).digest()
+    X = sparse.csr_matrix(X, dtype=float, copy=True)
+    X.sum_duplicates()
+    X.eliminate_zeros()
+    parts = X.indptr.astype("<i8"), X.indices.astype("<i8"), X.data.astype("<f8")
+    return hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest()

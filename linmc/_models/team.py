@@ -1,0 +1,42 @@
+"""Agreement between the processes of a job. A process on its own is a team of one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Team:
+    """Every process must make the same calls in the same order."""
+
+    size: int = 1
+    rank: int = 0
+
+    @property
+    def leads(self) -> bool:
+        """Whether this is the process that writes files."""
+        return self.rank == 0
+
+    def gather(self, value: Any) -> list[Any]:
+        """Each process's value, which must be plain JSON data."""
+        if self.size == 1:
+            return [value]
+        from linmc._learners.devices import exchange
+
+        return exchange(value)
+
+    def attempt(self, step: Callable[[], T]) -> T:
+        """Run a step that may fail on some processes only. Then all fail, and say why."""
+        try:
+            result = step()
+        except (ValueError, OSError, MemoryError) as error:
+            self.gather(f"Process {self.rank} failed: {error}")
+            raise
+        for failure in filter(None, self.gather(None)):
+            raise ValueError(failure)
+        return result
+
+
+ALONE = Team()

@@ -1,0 +1,137 @@
+"""From a sample and options to a model: the one path of the estimators and the command."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from linmc._learners import fit_min_norm, fit_perceptron
+from linmc._learners.records import Fit, Job
+from linmc._models.certificate import certify
+from linmc._models.model import Model
+from linmc._models.options import Options
+from linmc._models.sample import Sample
+from linmc._models.selection import choose_C
+from linmc._models.team import ALONE, Team
+from linmc.datasets._limits import memory, size
+
+MAX_WEIGHTS = 2**31 - 1
+_COPIES = 4  # of the weights, which no learner does with fewer
+
+
+def train(
+    sample: Sample,
+    options: Options,
+    job: Job,
+    team: Team = ALONE,
+    trials: list[float] | None = None,
+) -> tuple[Model, Fit]:
+    """Train on this process's share of the examples. `trials` is as for `choose_C`."""
+    team.attempt(lambda: check_size(sample, options))
+    psi = options.feature_map(sample.n_features, len(sample.classes))
+    job = replace(job, across_processes=team.size > 1)
+    C = options.C[0]
+    if options.perceptron:
+        order = options.order(len(sample))
+        fit = fit_perceptron(
+            psi,
+            sample.X,
+            sample.y,
+            max_iter=options.max_iter,
+            average=options.average,
+            order=order,
+            job=job,
+        )
+    else:
+        if len(options.C) > 1:
+            C, job = choose_C(psi, sample, options, job, team, [] if trials is None else trials)
+        fit = fit_min_norm(
+            psi,
+            sample.X,
+            sample.y,
+            C=C,
+            tol=options.tol,
+            max_iter=options.max_iter,
+            sample_weight=sample.weight,
+            job=job,
+        )
+
+    shares = tuple((n, digest) for n, digest in team.gather([len(sample), sample.digest]))
+    own = own_rows(fit.kept, [n for n, _ in shares], team.rank)
+    present = set().union(*team.gather(_labels_of(sample, own)))
+    certificate = certify(
+        options,
+        n_examples=sum(n for n, _ in shares),
+        n_kept=len(fit.kept),
+        n_absent=len(sample.classes) - len(present),
+        converged=fit.converged,
+        zero_weight=sample.weight is not None and not sample.weight.all(),
+    )
+    model = Model(
+        options=options,
+        classes=sample.classes,
+        n_features=sample.n_features,
+        weights=np.asarray(fit.weights, dtype=np.float64),
+        kept=np.asarray(fit.kept, dtype=np.int64),
+        converged=bool(fit.converged),
+        n_iter=int(fit.n_iter),
+        C=C,
+        objective=None if fit.objective is None else float(fit.objective),
+        gap=None if fit.gap is None else float(fit.gap),
+        certificate=certificate,
+        shares=shares,
+        is_sparse=sample.is_sparse,
+        example_weight=sample.weight,
+    )
+    return model, fit
+
+
+def check_size(sample: Sample, options: Options) -> None:
+    """Refuse a problem with nothing to learn, or with weights that plainly will not fit."""
+    k, n = len(sample.classes), sample.n_features
+    if k < 2:
+        label = sample.classes.tolist()[0]
+        raise ValueError(f"The data have only one class, {label!r}. Training needs at least two.")
+    n_weights = options.n_weights(n, k)
+    problem = f"{k:,} classes and {n:,} features make {n_weights:,} weights"
+    advice = "Use fewer features, and check that the labels are classes rather than identifiers."
+    if n_weights > MAX_WEIGHTS:
+        raise ValueError(f"{problem}, and the limit is {MAX_WEIGHTS:,}. {advice}")
+    if (needed := 8 * _COPIES * n_weights) > memory():
+        raise ValueError(
+            f"{problem}. Training them needs at least {size(needed)} of memory, and this machine "
+            f"has {size(memory())}. {advice}"
+        )
+
+
+def own_rows(rows: np.ndarray, sizes: list[int], share: int) -> np.ndarray:
+    """Those of these rows of the whole sample that lie in one share, numbered within it."""
+    rows = np.asarray(rows) - sum(sizes[:share])
+    return rows[(rows >= 0) & (rows < sizes[share])]
+
+
+def shortfall(model: Model, names: dict[str, str]) -> str:
+    """Why a fit did not converge, and what to try. `names` spells the options for the user."""
+    options = model.options
+    more, soft = f"a larger {names['max_iter']}", names["soft"]
+    if options.average:
+        state, advice = "still makes mistakes", "That is usual on noisy data, and it is usable."
+    elif options.perceptron:
+        state = "still makes mistakes"
+        advice = f"The data may not be separable. Try {soft}, {names['average']} or {more}."
+    elif options.hard:
+        state = "has not found the exact optimum"
+        advice = f"The margin may be tiny. Try scaling the features, {soft} or {more}."
+    else:
+        share = (model.gap or 0.0) / (model.objective or 1.0)
+        state = f"has a duality gap of {share:.2g} × its objective, above tol = {options.tol:g}"
+        advice = f"Try scaling the features to about unit size, a smaller C or {more}."
+    passes = "1 pass" if model.n_iter == 1 else f"{model.n_iter:,} passes"
+    return (
+        f"Training did not converge: after {passes} the model {state}, and it has no risk bound. "
+        f"{advice}"
+    )
+
+
+def _labels_of(sample: Sample, rows: np.ndarray) -> list[int]:
+    labels = [sample.y[row] for row in rows] if sample.sequential else [sample.y[rows]]
+    return np.unique(np.concatenate([np.empty(0, int), *labels])).tolist()
