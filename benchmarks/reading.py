@@ -1,6 +1,8 @@
 """`linmc.datasets.read` against scikit-learn's svmlight reader and pandas' CSV reader.
 
 Run as `python -m benchmarks.reading`. The public data sets join in where LINMC_DATA is set.
+A ratio is linmc's time over the peer's. "Tenfold rows" is linmc's CPU time over that for a tenth
+of the file.
 """
 
 import os
@@ -27,14 +29,14 @@ PUBLIC = [
 Case = tuple[str, Path, Path | None]  # name, file, and a file of a tenth of its rows
 
 
-def least_times(*jobs: Callable[[], object], repeats: int = 5) -> list[float]:
-    """The least CPU time of each job. They take turns, so that all meet the same disturbances."""
-    times = np.empty((repeats, len(jobs)))
-    for repeat, job in np.ndindex(times.shape):
-        start = time.process_time()
+def least_times(*jobs: Callable[[], object], repeats: int = 5) -> np.ndarray:
+    """The least CPU and clock time of each job. They take turns, to meet the same disturbances."""
+    times = np.empty((repeats, len(jobs), 2))
+    for repeat, job in np.ndindex(repeats, len(jobs)):
+        cpu, clock = time.process_time(), time.perf_counter()
         jobs[job]()
-        times[repeat, job] = time.process_time() - start
-    return times.min(axis=0).tolist()
+        times[repeat, job] = time.process_time() - cpu, time.perf_counter() - clock
+    return times.min(axis=0)
 
 
 def with_scikit_learn(path: Path) -> sparse.csr_matrix:
@@ -86,14 +88,23 @@ def measure(case: Case, peer_name: str, peer: Callable) -> str:
     if abs(ours - theirs).max() > 1e-12:
         raise SystemExit(f"{name}: linmc and {peer_name} read different numbers")
     own, other = least_times(lambda: read(path), lambda: peer(path))
-    growth = f"{own / least_times(lambda: read(tenth))[0]:.1f}×" if tenth else ""
-    cells = name, f"{own:.3f}", peer_name, f"{other:.3f}", f"{own / other:.2f}", growth
+    growth = f"{own[0] / least_times(lambda: read(tenth))[0, 0]:.1f}×" if tenth else ""
+    cpu, clock = own / other
+    cells = (
+        name,
+        f"{own[1]:.3f}",
+        peer_name,
+        f"{other[1]:.3f}",
+        f"{clock:.2f}",
+        f"{cpu:.2f}",
+        growth,
+    )
     return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
-    print("| File | linmc (s) | Peer | Peer (s) | linmc / peer | Against a tenth of the rows |")
-    print("|---|---:|---|---:|---:|---:|")
+    print("| File | linmc (s) | Peer | Peer (s) | Ratio | Ratio of CPU time | Tenfold rows |")
+    print("|---|---:|---|---:|---:|---:|---:|")
     rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
         for case in svmlight_cases(Path(folder), rng):

@@ -1,39 +1,30 @@
 """The rows of a table as numbers and labels.
 
-pandas reads a regular table. Any other is read cell by cell, which copes with more and can say
-what is wrong, and where.
+A regular table is read in bulk. Any other is read cell by cell, which copes with more and can
+say what is wrong, and where.
 """
 
 import re
 from array import array
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
+from linmc.datasets._bulk import Body, read_in_bulk
 from linmc.datasets._cells import filled_width, rows
 from linmc.datasets._labels import Written
 from linmc.datasets._layout import MISSING, Layout
-from linmc.datasets._limits import require_memory
 from linmc.datasets._messages import counted, fault, quoted
 from linmc.datasets._numbers import (
     NOT_FINITE,
     PLAIN,
     is_grouped,
     is_number,
-    parse_in_bulk,
     to_float,
 )
 from linmc.datasets._text import Text
 
 _MARK = {".": "point", ",": "comma"}
-
-
-class Body(NamedTuple):
-    X: np.ndarray
-    labels: Written | None
-    lines: np.ndarray
-    notes: list[str]
 
 
 def read_body(
@@ -46,7 +37,7 @@ def read_body(
     if decimal is None:
         decimal, notes = _choose_decimal(text, layout, features)
     arguments = text, layout, features, label, decimal
-    body = _in_bulk(*arguments) or _cell_by_cell(*arguments)
+    body = read_in_bulk(*arguments) or _cell_by_cell(*arguments)
     return body._replace(notes=notes + body.notes)
 
 
@@ -89,59 +80,6 @@ def _choose_decimal(text: Text, layout: Layout, features: list[int]) -> tuple[st
         "Give --decimal ',' or --decimal '.'.",
         line,
         layout.title(column),
-    )
-
-
-def _in_bulk(
-    text: Text, layout: Layout, features: list[int], label: int | None, decimal: str
-) -> Body | None:
-    """The table, if each line is empty or a full row of plain numbers."""
-    import pandas as pd
-
-    if not layout.delimiter.isascii() or layout.delimiter == decimal:
-        return None
-    stream = text.stream(layout.first_line)
-    content = np.frombuffer(text.data, dtype=np.uint8, offset=stream.tell())
-    ends = _positions(content, "\n")
-    lines = layout.first_line + np.flatnonzero(np.diff(ends, prepend=-1) > 1)
-    n_cells = min(len(lines) * len(features), len(content) // 2)
-    require_memory(len(text.data) + 16 * n_cells, f"{text.path}: a table of {n_cells:,} numbers")
-
-    width = len(layout.sample[0].cells)
-    types: dict[int, object] = dict.fromkeys(range(width), object) | dict.fromkeys(features, float)
-    frame = parse_in_bulk(
-        stream,
-        sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
-        decimal=decimal,
-        skipinitialspace=True,
-        dtype=types,
-    )
-    if frame is None or frame.shape != (len(lines), width) or width < layout.width:
-        return None
-    margins = [c for c in range(width) if c >= layout.width or layout.is_margin(c)]
-    if any((frame[c] != "").any() for c in set(margins) - set(features) - {label}):
-        return None
-    last = layout.width - 1
-    if types[last] is object and (frame[last] == "").any():  # pandas pads a short row
-        n_delimiters = len(_positions(content, layout.delimiter))
-        if b'"' in text.data or n_delimiters != len(lines) * (width - 1):
-            return None
-    X = np.ascontiguousarray(frame[features].to_numpy())
-    if not np.isfinite(X).all():
-        return None
-    if label is None:
-        return Body(X, None, lines, [])
-    codes, spellings = pd.factorize(frame[label])
-    return Body(X, Written(tuple(spellings), codes).respelt(str.strip), lines, [])
-
-
-def _positions(content: np.ndarray, character: str, step: int = 2**18) -> np.ndarray:
-    starts = range(0, len(content), step)
-    return np.concatenate(
-        [
-            start + np.flatnonzero(content[start : start + step] == ord(character))
-            for start in starts
-        ]
     )
 
 

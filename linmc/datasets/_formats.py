@@ -25,7 +25,7 @@ _UNREAD = {
     r"(?i)\A\s*<(\?xml|!doctype|html)": "HTML or XML",
     r"(?im)^@relation\s": "ARFF",
 }
-_PAIR = re.compile(r"(qid|-?[0-9]+):[^;]*")
+_PAIR = re.compile(r"(qid|-?[0-9]+):[^;,]*")
 
 
 def suffix(path: str) -> str:
@@ -43,14 +43,14 @@ def guess_format(text: Text, like: Features | None) -> str:
         return "conllu"
     if named == "conll" or (named is None and isinstance(like, Tokens)):
         return "conll"
-    if _is_svmlight(lines, like) and not (named and any("," in line for line in lines)):
+    if _is_svmlight(lines, like):
         return "svmlight"
     for pattern, name in _UNREAD.items():
         if named is None and re.search(pattern, "\n".join(lines[:20])):
             raise fault(text.path, f"this looks like {name}. Save it as CSV, or set --format.")
 
     delimiter = choose_delimiter(text, None)
-    table = split_each(lines, delimiter)
+    table = split_each(lines[:40], delimiter)
     if is_taskar(table):
         return "taskar"
     if delimiter in " \t" and _is_conll(head, table, by_name_a_table=named is not None):
@@ -86,4 +86,4 @@ def _is_conll(head: list[str], table: list[list[str]], *, by_name_a_table: bool)
         return gaps > 0 or not by_name_a_table
     # Tags may be numbers, but then there is nothing else on the line.
     coded = all(len(cells) == 2 and cells[1].isdecimal() for cells in table)
-    return coded and 1 < gaps < len(table) / 2 and not by_name_a_table
+    return coded and 1 < gaps < sum(map(bool, head)) - 1 and not by_name_a_table

@@ -72,12 +72,20 @@ class Written:
         codes = np.array([seen.setdefault(text, len(seen)) for text in labels], dtype=np.intp)
         return cls(tuple(seen), codes)
 
+    @classmethod
+    def join(cls, parts: Sequence["Written"]) -> "Written":
+        merged = cls.of(text for part in parts for text in part.spellings)
+        recodings = np.split(merged.codes, np.cumsum([len(part.spellings) for part in parts[:-1]]))
+        codes = [recoding[part.codes] for recoding, part in zip(recodings, parts, strict=True)]
+        return cls(merged.spellings, np.concatenate(codes))
+
     def first_row(self, code: int) -> int:
         return int(np.argmax(self.codes == code))
 
     def respelt(self, spell: Callable[[str], str]) -> "Written":
         merged = Written.of(map(spell, self.spellings))
-        return Written(merged.spellings, merged.codes[self.codes])
+        unmerged = len(merged.spellings) == len(self.spellings)
+        return Written(merged.spellings, self.codes if unmerged else merged.codes[self.codes])
 
     def problem(self, *, training: bool) -> tuple[int, str] | None:
         """The first row whose label cannot be a class, and why."""
@@ -90,10 +98,8 @@ class Written:
             if not text:
                 yield code, "the label is empty. Fill it in, or remove the example."
             elif len(text) > MAX_LABEL_LENGTH:
-                yield (
-                    code,
-                    f"a label of {len(text):,} characters: the limit is {MAX_LABEL_LENGTH:,}.",
-                )
+                limit = f"the limit is {MAX_LABEL_LENGTH:,}"
+                yield code, f"the label has {len(text):,} characters: {limit}."
             elif "\n" in text or "\r" in text:
                 yield code, f"the label {quoted(text)} spans lines. Is a quote left open?"
 
@@ -134,7 +140,7 @@ class Written:
         texts = [code for code, value in enumerate(numbers) if value is None]
         if not texts and not all(_is_whole(value) for value in numbers if value):
             return [f"Took the numbers {listed(self.spellings)} as classes, not as measurements."]
-        if 0 < 2 * np.bincount(self.codes)[texts].sum() < n_rows:
+        if 0 < len(texts) < n_labels and 2 * np.bincount(self.codes)[texts].sum() < n_rows:
             odd = listed([quoted(self.spellings[code]) for code in texts])
             return [f"Most labels are numbers, but not {odd}. Each spelling is a class."]
         return []

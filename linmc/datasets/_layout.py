@@ -102,7 +102,7 @@ class _Top:
         self, text: Text, sample: list[Row], asked: Sequence[str], trained: Sequence[str]
     ) -> None:
         self.text, self.sample = text, sample
-        self.known = {name.casefold() for name in (*asked, *trained, *LABEL_NAMES)}
+        self.known = {name.casefold() for name in (*asked, *LABEL_NAMES)}
         self.trained = set(trained)
         body = sample[len(sample) // 2 :][-10:]
         self.width = commonest(filled_width(row.cells) for row in reversed(body))
@@ -170,12 +170,12 @@ class _Top:
 
     def _has_known_name(self, at: int) -> bool:
         row, words = self.sample[at], self._words(at)
-        if 1 < len(self.trained.intersection(row.cells)) == len(row.cells):
+        filled = list(filter(None, row.cells))
+        if 1 < len(self.trained.intersection(filled)) == len(filled):
             return True
-        names = [word for word in words if word.casefold() in self.known]
+        names = [word.casefold() for word in words if word.casefold() in self.known]
         if at == self.first_data and self.numeric:
-            # Beside numbers, y is more often a class than a name.
-            names = [name for name in names if name.casefold() != "y"]
+            names = [name for name in names if name != "y"]  # beside numbers, more often a class
         return bool(names) and len(row.cells) >= self.width and not any(words.values())
 
     def _is_header(self, at: int) -> bool:
@@ -185,12 +185,12 @@ class _Top:
         cells = self._in_numeric_columns(row)
         numbers = [cell for cell in cells if is_value(cell)]
         misplaced = [cell for cell in cells if cell in words]
-        if misplaced and not numbers:
+        has_class = any(count for word, count in words.items() if word not in misplaced)
+        repeated = bool(misplaced) and all(words.values())  # as in tables that were joined
+        if misplaced and 2 * len(numbers) < len(cells) and (repeated or not has_class):
             return True
-        if any(words.values()):
+        if has_class and (numbers or not misplaced):
             return False
-        if misplaced and 2 * len(numbers) < len(cells):
-            return True
 
         # pandas names columns 0, 1, 2...; spectra and time series have rising numbers for names.
         counting = numbers == [str(n) for n in range(len(numbers))]

@@ -1,8 +1,8 @@
 """Numbers as people write them, one at a time; and plain ones in bulk, through pandas."""
 
-import io
 import math
 import re
+from collections.abc import Iterator
 from typing import Any
 
 PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
@@ -51,13 +51,29 @@ def is_value(cell: str) -> bool:
     return is_number(cell) or cell.lower() in TRUTH
 
 
-def parse_in_bulk(stream: io.BytesIO, **options: Any) -> Any:
+class _Source:
+    """Bytes for pandas' parser. A real binary stream would be decoded, only to be encoded again."""
+
+    def __init__(self, content: bytes | memoryview) -> None:
+        self.rest = memoryview(content)
+
+    def read(self, size: int) -> bytes:
+        piece, self.rest = self.rest[:size], self.rest[size:]
+        return bytes(piece)
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(bytes(self.rest).splitlines(keepends=True))
+
+
+def parse_in_bulk(content: bytes | memoryview, **options: Any) -> Any:
     """A DataFrame with correctly rounded numbers, or None if pandas cannot make one."""
     import pandas as pd
 
     if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
         options["float_precision"] = "round_trip"  # the default was off by a few last bits
     try:
-        return pd.read_csv(stream, header=None, na_filter=False, engine="c", **options)
+        return pd.read_csv(
+            _Source(content), header=None, na_filter=False, engine="c", low_memory=False, **options
+        )
     except (ValueError, OverflowError, IndexError):
         return None

@@ -122,7 +122,9 @@ def _parse(
     notes = list(text.notes)
     if format is None:
         format = "csv" if options.delimiter else guess_format(text, like)
-        if format == "conll" and like is None and suffix(path) != ".conll":
+        if format == "conll" and suffix(path) != ".conll" and options != TableOptions():
+            format = "csv"
+        elif format == "conll" and suffix(path) != ".conll" and like is None:
             notes.append("Read the file as CoNLL columns, token first and tag last.")
     if format == "tsv":
         options = replace(options, delimiter=options.delimiter or "\t")

@@ -204,11 +204,12 @@ class Chooser:
 
     def _is_text(self, column: int) -> bool:
         """Whether words outnumber numbers: a stray word is a mistake, not a label."""
+        ends = self.layout.sample[0].cells, self.layout.sample[-1].cells
+        if all(column < len(cells) and is_number(cells[column]) for cells in ends):
+            return False
         cells = [cell for cell in self.layout.cells(column) if cell.lower() not in MISSING]
         if not cells:
             return any(self.layout.cells(column))
-        if is_number(cells[0]) and is_number(cells[-1]):
-            return False
         return 2 * sum(map(is_value, cells)) < len(cells)
 
     def _roles(self, features: list[int], label: int | None) -> Roles:

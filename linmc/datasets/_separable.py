@@ -57,9 +57,8 @@ def make_separable(
         X[n_kept:][: len(kept)], y[n_kept:][: len(kept)] = rows[kept], labels[kept]
         n_kept, n_drawn = n_kept + len(kept), n_drawn + len(rows)
         if n_kept < n_examples and n_kept + 10 < _LEAST_YIELD * n_drawn:
-            raise ValueError(
-                f"Only {n_kept:,} of {n_drawn:,} rows have a margin of {margin}. Choose a smaller one."
-            )
+            found = f"Only {n_kept:,} of {n_drawn:,} rows have a margin of {margin}."
+            raise ValueError(f"{found} Choose a smaller one.")
     return X, y
 
 

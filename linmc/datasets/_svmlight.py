@@ -1,9 +1,7 @@
 """The svmlight format of LIBSVM and LIBLINEAR: a label, then index:value pairs."""
 
 import csv
-import io
 import re
-from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
@@ -27,8 +25,8 @@ _PAIR = re.compile(rb"[0-9]+:\S")
 
 def read_svmlight(text: Text, like: Features | None) -> Parsed:
     lines, labels, counts, parts = [], [], [], []
-    for first_line, block in _blocks(text.data):
-        numbers, written, rows = _split_lines(first_line, block)
+    for block in text.blocks(_BLOCK):
+        numbers, written, rows = _split_lines(block.first_line, bytes(block.content))
         sizes = [row.count(b":") for row in rows]
         parts.append(_bulk_pairs(rows, sum(sizes)) or _single_pairs(text, numbers, rows))
         lines += numbers
@@ -51,15 +49,6 @@ def read_svmlight(text: Text, like: Features | None) -> Parsed:
     features = like or Indices.of(occurring)
     X, notes = _in_columns(X, occurring, features)
     return Parsed(X, _labels(text, labels, lines), features, np.array(lines), None, 1, notes)
-
-
-def _blocks(data: bytes) -> Iterator[tuple[int, bytes]]:
-    """Whole lines, with the number of the first."""
-    start, line = 0, 1
-    while start < len(data):
-        end = data.find(b"\n", start + _BLOCK) + 1 or len(data)
-        yield line, data[start:end]
-        start, line = end, line + data.count(b"\n", start, end)
 
 
 def _split_lines(first_line: int, block: bytes) -> tuple[list[int], list[bytes], list[bytes]]:
@@ -98,9 +87,7 @@ def _bulk_pairs(rows: list[bytes], n_pairs: int) -> tuple[np.ndarray, np.ndarray
     pairs = b"\n".join(rows).translate(_PAIR_A_LINE)
     if not n_pairs or pairs.translate(None, b"0123456789+-.eE:\n"):
         return None
-    frame = parse_in_bulk(
-        io.BytesIO(pairs), sep=":", dtype={1: float}, quoting=csv.QUOTE_NONE, low_memory=False
-    )
+    frame = parse_in_bulk(pairs, sep=":", dtype={1: float}, quoting=csv.QUOTE_NONE)
     if frame is None or frame.shape != (n_pairs, 2):
         return None
     indices, values = frame[0].to_numpy(), frame[1].to_numpy()

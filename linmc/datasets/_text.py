@@ -11,7 +11,9 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import dropwhile, islice
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from linmc.datasets import _limits as limits
 from linmc.datasets._messages import fault
@@ -31,6 +33,12 @@ _MARKS = {  # UTF-32 comes first, since its little-endian mark starts like that 
 _CHUNK = 2**22
 
 
+class Block(NamedTuple):
+    content: memoryview
+    first_line: int
+    filled: np.ndarray  # the numbers of its lines that are not empty
+
+
 @dataclass(frozen=True)
 class Text:
     """The content of a file: valid UTF-8, in which every line ends with a line feed."""
@@ -39,7 +47,7 @@ class Text:
     data: bytes
     notes: tuple[str, ...] = ()
 
-    def stream(self, first_line: int = 1) -> io.BytesIO:
+    def _stream(self, first_line: int = 1) -> io.BytesIO:
         """The content from a line on, without a copy."""
         stream = io.BytesIO(self.data)
         for _ in range(first_line - 1):
@@ -48,12 +56,22 @@ class Text:
 
     def lines(self, first_line: int = 1) -> Iterator[tuple[int, str]]:
         """Each line with its number, without its end."""
-        for number, line in enumerate(self.stream(first_line), first_line):
+        for number, line in enumerate(self._stream(first_line), first_line):
             yield number, line[:-1].decode()
+
+    def blocks(self, size: int, first_line: int = 1) -> Iterator[Block]:
+        """The content from a line on, in blocks of whole lines and of about `size` bytes."""
+        start, line = self._stream(first_line).tell(), first_line
+        while start < len(self.data):
+            end = self.data.find(b"\n", start + size) + 1 or len(self.data)
+            content = memoryview(self.data)[start:end]
+            ends = np.flatnonzero(np.frombuffer(content, dtype=np.uint8) == ord("\n"))
+            yield Block(content, line, line + np.flatnonzero(np.diff(ends, prepend=-1) > 1))
+            start, line = end, line + len(ends)
 
     def head(self) -> list[str]:
         """The start of each of the first lines, after any blank lines and comments."""
-        lines = dropwhile(lambda line: line.isspace() or line.startswith(b"#"), self.stream())
+        lines = dropwhile(lambda line: line.isspace() or line.startswith(b"#"), self._stream())
         return [line[:-1][:2000].decode(errors="ignore") for line in islice(lines, 100)]
 
 
@@ -100,9 +118,10 @@ def decode(path: str, data: bytes, encoding: str | None = None) -> Text:
     """Turn the bytes of a file into `Text`."""
     notes: tuple[str, ...] = ()
     encoding = encoding or _declared_encoding(data)
+    plain = not encoding and data.isascii()
     if encoding:
         data = _recode(path, data, encoding)
-    elif not data.isascii():
+    elif not plain:
         try:
             data.decode()
         except UnicodeDecodeError as error:
@@ -112,7 +131,7 @@ def decode(path: str, data: bytes, encoding: str | None = None) -> Text:
             data = _recode(path, data, "windows-1252")
             notes = ("The file is not UTF-8: read it as Windows-1252 (--encoding sets another).",)
     _refuse_binary(path, data)
-    if not data.isascii():  # files that were joined keep a mark at the start of each
+    if not plain:  # files that were joined keep a mark at the start of each
         data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
     data = _with_line_feeds(data.removesuffix(b"\x1a"))  # DOS ended a file with Ctrl-Z
     _check_line_length(path, data)

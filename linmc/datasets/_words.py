@@ -12,14 +12,11 @@ from linmc.datasets._glyphs import glyphs
 _LOOK_ALIKES = ("ao", "ce", "gq", "il", "uv")
 
 # What follows each letter, likeliest first.
-_FOLLOWERS = dict(
-    zip(
-        ascii_lowercase,
-        "nltcv elau oiuk eiav ndxaq oleu eoiu eaiu ncogz auei eola eoyi aeip geai "
-        "uwcnl eolh uial aeig tqcoi heoi ilcam eoiy aehi eiaq oelj eaiy".split(),
-        strict=True,
-    )
-)
+_SPELLING = """
+a:nltcv b:elau c:oiuk d:eiav e:ndxaq f:oleu g:eoiu h:eaiu i:ncogz j:auei k:eola l:eoyi m:aeip
+n:geai o:uwcnl p:eolh q:uial r:aeig s:tqcoi t:heoi u:ilcam v:eoiy w:aehi x:eiaq y:oelj z:eaiy
+"""
+_FOLLOWERS = {entry[0]: entry[2:] for entry in _SPELLING.split()}
 _LEAD = 100  # of a clean image's own look over the others, under the reference weights
 
 

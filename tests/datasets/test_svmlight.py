@@ -24,7 +24,7 @@ def test_agrees_with_scikit_learn_to_the_last_bit(load, monkeypatch, zero_based,
     y, file = rng.integers(-2, 3, 60), io.BytesIO()
     dump_svmlight_file(X, y, file, zero_based=zero_based, comment="a b", query_id=np.arange(60))
     data = load(file.getvalue())
-    assert (data.X != load_svmlight_file(io.BytesIO(file.getvalue()))[0]).nnz == 0
+    assert (load_svmlight_file(io.BytesIO(file.getvalue()))[0] != data.X).nnz == 0
     assert data.y.tolist() == y.tolist()
     assert data._lines.tolist() == list(range(5, 65))
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from linmc.datasets import _body
+from linmc.datasets import _body, _bulk
 from linmc.datasets._cells import read_cells
 
 X = [[5.1, -3.5, 1200.0], [4.0, 0.125, 7.0], [6.25, 2.0, 1e-7], [0.0, 1.0, 2.0]]
@@ -59,12 +59,16 @@ def test_a_table_reads_the_same_however_it_was_saved(
     assert arrays(load(file.getvalue().encode(encoding))) == (X, Y)
 
 
-def test_numbers_come_back_to_the_last_bit(load):
+@pytest.mark.parametrize("width", [5, 70])
+def test_numbers_come_back_to_the_last_bit_from_many_blocks(load, monkeypatch, width):
+    monkeypatch.setattr(_bulk, "_BLOCK", 0)
+    monkeypatch.setattr(_bulk, "_BLOCK_PER_COLUMN", 1000)
+    monkeypatch.delattr(_body, "_cell_by_cell")
     rng = np.random.default_rng(0)
-    values = rng.standard_normal((300, 5)) * 10.0 ** rng.integers(-300, 300, (300, 5))
-    frame = pd.DataFrame(values).assign(outcome=rng.integers(3, size=300))
+    values = rng.standard_normal((300, width)) * 10.0 ** rng.integers(-300, 300, (300, width))
+    frame = pd.DataFrame(values).assign(outcome=rng.choice(["01", "1", "1.0", "NA"], 300))
     for index in False, True:
-        data = load(frame.to_csv(index=index))
+        data = load(frame.to_csv(index=index), label="outcome")
         assert arrays(data) == (values.tolist(), frame["outcome"].tolist())
         assert data._lines.tolist() == list(range(2, 302))
 
@@ -85,7 +89,7 @@ def test_pandas_reads_nothing_that_the_careful_path_reads_otherwise(load, decima
 
     quick = list(outcomes())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_body, "_in_bulk", lambda *arguments: None)
+        patch.setattr(_body, "read_in_bulk", lambda *arguments: None)
         assert quick == list(outcomes())
 
 
@@ -101,6 +105,7 @@ def test_pandas_reads_nothing_that_the_careful_path_reads_otherwise(load, decima
         ("7,1,2\n8,3,4\n", {"label": 1}, [7, 8], "column 1"),
         ("7,1,2\n8,3,4\n", {"label": "1"}, [7, 8], "column 1"),
         ("id,u,v,w\nk,1,2,a\nl,3,4,b\n", {"ignore": ["id"]}, ["a", "b"], "column 4"),
+        ("May 9:30,1,2,7\nMay 9:31,3,4,8\n", {"ignore": 1}, [7, 8], "the last"),
         ("Unnamed: 0,u,v,w\n0,1,2,7\n1,3,4,8\n", {}, [7, 8], "Left out column 1"),
         (",0,1,2\n0,1,2,7\n1,3,4,8\n", {}, [7, 8], "Left out column 1"),
         ("2019,2020,label\n1,2,a\n3,4,b\n", {}, ["a", "b"], "by its name"),
@@ -164,6 +169,7 @@ def test_a_decimal_comma_far_down_is_found(load):
         ("u;w\n1,5;a\n2.5;b\n", "line 3, column 1 .* --decimal"),
         ("0,1,2,3\n.5,.6,.7,1\n.5,.6,.8,0\n", "line 1: .* --header or --no-header"),
         ("400,500,600,kind\n" + "3,2,1,a\n" * 9, "line 1: .* --header or --no-header"),
+        ("1x,a\n2,b\n3,a\n", "line 1: .* --header or --no-header"),
         ("u,w\n1,0.137\n2,0.5\n", "line 2, column 2 .* regression target.* --label"),
         ("u,v,w\n", "empty"),
         (",,\n\n", "empty"),
@@ -180,6 +186,13 @@ def test_options_that_name_no_column(load):
         load("u,w\n1,a\n", label="z")
     with pytest.raises(ValueError, match=r"--ignore 0 is no column.* 1 to 2"):
         load("u,w\n1,a\n", ignore=0)
+
+
+def test_a_quoted_cell_may_span_two_blocks(load, monkeypatch):
+    monkeypatch.setattr(_bulk, "_BLOCK", 0)
+    monkeypatch.setattr(_bulk, "_BLOCK_PER_COLUMN", 0)
+    data = load('u,label,note\n1,a,"x\n2,b,y"\n3,c,z\n', ignore="note")
+    assert arrays(data) == ([[1], [3]], ["a", "c"])
 
 
 def test_line_numbers_count_blank_lines_and_cells_that_span_lines(load):
