@@ -11,8 +11,8 @@ from linmc._cli.options import Delta, Json, ModelFile, Reading, reads_data
 if TYPE_CHECKING:
     import numpy as np
 
+    from linmc._models.labelled import Labelled
     from linmc._models.model import Model
-    from linmc._models.sample import Sample
 
 CLASSES_SHOWN = 60
 
@@ -91,6 +91,6 @@ def _show_classes(by_class: list[dict[str, Any]], noun: str) -> None:
         output.show(f"These have the most errors. --json lists all {len(by_class):,} classes.")
 
 
-def _was_trained_on(model: "Model", sample: "Sample") -> bool:
+def _was_trained_on(model: "Model", sample: "Labelled") -> bool:
     digests = [digest for size, digest in model.shares if size == len(sample)]
     return bool(digests) and sample.stored(as_sparse=model.is_sparse).digest in digests

@@ -8,9 +8,9 @@ from scipy import sparse
 
 from linmc._cli import output
 from linmc._cli.options import Reading
+from linmc._models.labelled import Labelled
 from linmc._models.model import Model
-from linmc._models.sample import Sample
-from linmc._models.team import ALONE, Team
+from linmc._models.peers import ALONE, Peers
 from linmc.datasets import Dataset, read
 from linmc.datasets._limits import memory
 from linmc.datasets._schema import Schema
@@ -26,13 +26,13 @@ def read_file(path: Path, reading: Reading, like: Schema | None = None) -> Datas
     return data
 
 
-def read_training(paths: list[Path], reading: Reading, team: Team = ALONE) -> list[Dataset]:
+def read_training(paths: list[Path], reading: Reading, peers: Peers = ALONE) -> list[Dataset]:
     """These files, with the labels and features of all files of all processes."""
-    datasets = team.attempt(lambda: [read_file(path, reading) for path in paths])
-    described = team.gather([data._schema.to_json() for data in datasets])
+    datasets = peers.attempt(lambda: [read_file(path, reading) for path in paths])
+    described = peers.gather([data._schema.to_json() for data in datasets])
     schemas = [Schema.from_json(schema) for share in described for schema in share]
     schema = schemas[0] if len(schemas) == 1 else Schema.merge(schemas)
-    return team.attempt(
+    return peers.attempt(
         lambda: [
             data if data._schema == schema else read(path, schema, **reading)
             for path, data in zip(paths, datasets, strict=True)
@@ -48,7 +48,7 @@ def read_labelled(path: Path, reading: Reading, model: Model) -> Dataset:
     return data
 
 
-def as_sample(data: Dataset, classes: np.ndarray) -> Sample:
+def as_sample(data: Dataset, classes: np.ndarray) -> Labelled:
     """The examples, with labels as positions among `classes`. New labels are added to those."""
     schema = data._schema
     labels = np.concatenate(data.y) if schema.sequential else data.y
@@ -59,10 +59,10 @@ def as_sample(data: Dataset, classes: np.ndarray) -> Sample:
     y: Any = np.array([position[text] for text in schema.spell(found.tolist())])[inverse]
     if schema.sequential:
         y = np.split(y, np.cumsum([len(word) for word in data.y[:-1]], dtype=int))
-    return Sample(data.X, y, np.array([*classes.tolist(), *new], object) if new else classes)
+    return Labelled(data.X, y, np.array([*classes.tolist(), *new], object) if new else classes)
 
 
-def in_fastest_form(sample: Sample, team: Team) -> Sample:
+def in_fastest_form(sample: Labelled, peers: Peers) -> Labelled:
     """Make a sparse sample dense if few of its entries are zero. All processes decide alike."""
     size = len(sample) * sample.n_features
     stays = sparse.issparse(sample.X) and (
@@ -70,4 +70,4 @@ def in_fastest_form(sample: Sample, team: Team) -> Sample:
     )
     if sample.sequential:
         return sample
-    return sample.stored(as_sparse=any(team.gather(bool(stays))))
+    return sample.stored(as_sparse=any(peers.gather(bool(stays))))

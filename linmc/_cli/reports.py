@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 
 from linmc._cli.output import percent
+from linmc._models.labelled import Labelled
 from linmc._models.model import Model
-from linmc._models.sample import Sample
-from linmc._models.team import ALONE, Team
+from linmc._models.peers import ALONE, Peers
 
 
 def unit(model: Model) -> str:
@@ -48,7 +48,7 @@ def describe_bound(model: Model, delta: float, guessing: float) -> tuple[str, li
     return at_most(bound, delta, model), remarks
 
 
-def guessing_error(samples: list[Sample], team: Team = ALONE) -> float:
+def guessing_error(samples: list[Labelled], peers: Peers = ALONE) -> float:
     """The training error of always answering with the commonest label, or sequence of labels."""
     own: Counter[str] = Counter()
     for sample in samples:
@@ -56,7 +56,7 @@ def guessing_error(samples: list[Sample], team: Team = ALONE) -> float:
             own.update(str(word.tolist()) for word in sample.y)
         else:
             own.update({str(label): n for label, n in enumerate(np.bincount(sample.y).tolist())})
-    counts = sum(map(Counter, team.gather(own)), Counter())
+    counts: Counter[str] = sum(map(Counter, peers.gather(own)), Counter())
     return 1 - max(counts.values()) / counts.total()
 
 

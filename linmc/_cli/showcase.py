@@ -14,7 +14,7 @@ from linmc._cli import reports
 from linmc._cli.output import percent
 from linmc._figures import RED, figure
 from linmc._models.audit import audit
-from linmc._models.sample import Sample
+from linmc._models.labelled import Labelled
 from linmc.datasets import make_words
 
 Part = tuple[str, dict[str, str], dict[str, Any]]
@@ -28,7 +28,7 @@ def digits(delta: float, picture: Path) -> Part:
     model = MinNormClassifier(C=math.inf).fit(X, y)
     kept, bound = model.support_, model.risk_bound(delta)
     wrong = int(np.count_nonzero(model.predict(X_test) != y_test))
-    check = audit(model._fitted, [Sample(X, y, model.classes_)])[-1]
+    check = audit(model._fitted, [Labelled(X, y, model.classes_)])[-1]
     _draw_digits(X[kept], y[kept], len(y), picture)
     facts = {
         "Kept": f"{len(kept)} of {len(y):,} images",
@@ -46,7 +46,7 @@ def words(delta: float, picture: Path) -> Part:
     X_test, y_test = make_words(N_FRESH_WORDS, length=(4, 8), random_state=1)
     model = SequenceClassifier().fit(X, y)
     letters = MinNormClassifier().fit(np.concatenate(X), np.concatenate(y))
-    test = Sample(X_test, y_test, model.classes_)
+    test = Labelled(X_test, y_test, model.classes_)
     whole, alone = model.predict(X_test), [letters.predict(x) for x in X_test]
     errors, bound = test.errors(whole), model.risk_bound(delta)
     error, error_alone = (test.errors(best).sum() / len(test.labels) for best in (whole, alone))
@@ -76,7 +76,7 @@ def _draw_digits(X: np.ndarray, y: np.ndarray, n_examples: int, path: Path) -> N
         axes.set_axis_off()
 
 
-def _draw_words(test: Sample, whole: list[Any], alone: list[Any], path: Path) -> None:
+def _draw_words(test: Labelled, whole: list[Any], alone: list[Any], path: Path) -> None:
     cell, longest = 10, max(map(len, test.y))
     with figure(path, rows=4, columns=3, size=(9.5, 6.2)) as (fig, panels):
         fig.suptitle("Fresh words, read as a whole and letter by letter (mistakes in red)")

@@ -9,7 +9,7 @@ from types import FrameType
 from linmc._cli import output
 from linmc._learners.records import Progress
 from linmc._models.checkpoint import Checkpoint
-from linmc._models.team import Team
+from linmc._models.peers import Peers
 
 
 class Stopped(KeyboardInterrupt):
@@ -20,7 +20,7 @@ class Stopped(KeyboardInterrupt):
 
 
 @contextmanager
-def supervised(checkpoint: Checkpoint | None, team: Team) -> Iterator[Callable[[Progress], None]]:
+def supervised(checkpoint: Checkpoint | None, peers: Peers) -> Iterator[Callable[[Progress], None]]:
     """Yield the learner's `report`.
 
     With a checkpoint, a signal lets the pass end and be saved. A second one stops at once.
@@ -38,7 +38,7 @@ def supervised(checkpoint: Checkpoint | None, team: Team) -> Iterator[Callable[[
         if checkpoint is None:
             return
         # Saving takes every process, so one's clock or signal counts for all.
-        due, stop = map(max, zip(*team.gather([checkpoint.is_due(), received]), strict=True))
+        due, stop = map(max, zip(*peers.gather([checkpoint.is_due(), received]), strict=True))
         if due or stop:
             checkpoint.save(progress.state)
         if stop:

@@ -89,6 +89,9 @@ def train(
         ),
         "--hard and -C exclude each other.": hard and costs is not None,
         "--coordinator, --processes and --process-id go together.": 0 < cluster.count(None) < 3,
+        "--coordinator must be HOST:PORT, with a port from 1 to 65535.": (
+            coordinator is not None and not _is_address(coordinator)
+        ),
         "--process-id must be less than --processes.": (process_id or 0) >= (processes or 1),
         "The perceptron is sequential, and cannot be split among devices or machines.": (
             perceptron and max(devices or 1, processes or 1) > 1
@@ -113,10 +116,10 @@ def train(
         fit_intercept=not no_intercept,
     )
 
-    from linmc._cli.training import Run, start_team
+    from linmc._cli.training import Run, start_peers
 
-    team = start_team(devices, coordinator, processes or 1, process_id or 0)
-    run = Run(file, reading, model_file, checkpoint, interval, devices, team)
+    peers = start_peers(devices, coordinator, processes or 1, process_id or 0)
+    run = Run(file, reading, model_file, checkpoint, interval, devices, peers)
     run.train(options, transitions and transitions.value, delta, as_json)
 
 
@@ -125,6 +128,11 @@ def _numbers(text: str) -> list[float]:
         return [float(part) for part in text.split(",")]
     except ValueError:
         raise ValueError(f"-C takes a number, or several as in 0.01,0.1,1, not {text!r}.") from None
+
+
+def _is_address(text: str) -> bool:
+    host, _, port = text.rpartition(":")
+    return bool(host) and port.isdecimal() and 0 < int(port) < 2**16
 
 
 def _overlap(data: Path, *written: Path | None) -> bool:

@@ -15,12 +15,12 @@ from linmc._learners import devices
 from linmc._learners.records import Fit, Job, NotSeparableError
 from linmc._models import atomic, training
 from linmc._models.checkpoint import Checkpoint
+from linmc._models.labelled import Labelled
 from linmc._models.model import Model
 from linmc._models.model_file import write_model
 from linmc._models.options import Options
-from linmc._models.sample import Sample
+from linmc._models.peers import Peers
 from linmc._models.selection import held_out_errors
-from linmc._models.team import Team
 from linmc.datasets import Dataset
 from linmc.datasets._messages import counted, listed
 
@@ -28,13 +28,13 @@ WITNESS_SHOWN = 200
 _NAMES = {"max_iter": "--max-iter", "average": "--average", "soft": "the min-norm learner with -C"}
 
 
-def start_team(n_devices: int | None, coordinator: str | None, size: int, rank: int) -> Team:
+def start_peers(n_devices: int | None, coordinator: str | None, size: int, rank: int) -> Peers:
     if n_devices is not None and n_devices > 1:
         devices.use_cpu_devices(n_devices)
     if coordinator is not None and size > 1:
         with output.progress(f"Waiting for all {size} processes at {coordinator}"):
             devices.connect(coordinator, size, rank)
-    return Team(size, rank)
+    return Peers(size, rank)
 
 
 @dataclass(frozen=True)
@@ -47,23 +47,23 @@ class Run:
     checkpoint_file: Path | None
     interval: float
     n_devices: int | None
-    team: Team
+    peers: Peers
 
     def train(self, options: Options, transitions: str | None, delta: float, as_json: bool) -> None:
-        team = self.team
-        team.attempt(self._check_writable)
-        (data,) = files.read_training([self.file], self.reading, team)
-        sample = files.in_fastest_form(files.as_sample(data, data._schema.classes), team)
+        peers = self.peers
+        peers.attempt(self._check_writable)
+        (data,) = files.read_training([self.file], self.reading, peers)
+        sample = files.in_fastest_form(files.as_sample(data, data._schema.classes), peers)
         if sample.sequential:
             transitions = None if transitions == "none" else transitions or "counts"
             options = replace(options, sequential=True, transitions=transitions)
         elif transitions:
             raise ValueError(f"--transitions is for sequences, and {self.file} holds rows.")
-        if any(theirs != repr(options) for theirs in team.gather(repr(options))):
+        if any(theirs != repr(options) for theirs in peers.gather(repr(options))):
             raise ValueError("The processes of this job were given different options.")
         n_weights = options.n_weights(sample.n_features, len(sample.classes))
-        team.attempt(lambda: training.check_size(sample, options))
-        team.attempt(lambda: self._check_writable(8 * n_weights))
+        peers.attempt(lambda: training.check_size(sample, options))
+        peers.attempt(lambda: self._check_writable(8 * n_weights))
 
         started = time.perf_counter()
         try:
@@ -73,41 +73,43 @@ class Run:
             raise typer.Exit(1) from None
         seconds = time.perf_counter() - started
         model = replace(model, schema=data._schema, reading=self.reading)
-        team.attempt(lambda: write_model(model, self.model_file) if team.leads else None)
+        peers.attempt(lambda: write_model(model, self.model_file) if peers.leads else None)
         if not model.converged:
             output.warn(training.shortfall(model, _NAMES))
 
-        result = _result(model, fit, sample, trials, team, delta) | {"seconds": seconds}
-        guessing = reports.guessing_error([sample], team)
+        result = _result(model, fit, sample, trials, peers, delta) | {"seconds": seconds}
+        guessing = reports.guessing_error([sample], peers)
         if as_json:
             output.print_json(result)
         else:
             _show(model, result, guessing, self.model_file)
 
     def _check_writable(self, n_bytes: int = 1) -> None:
-        if self.team.leads:
+        if self.peers.leads:
             for path in filter(None, (self.model_file, self.checkpoint_file)):
                 atomic.check_writable(path, n_bytes)
 
-    def _fit(self, sample: Sample, options: Options) -> tuple[Model, Fit, list[float]]:
+    def _fit(self, sample: Labelled, options: Options) -> tuple[Model, Fit, list[float]]:
         checkpoint, state = None, None
         if self.checkpoint_file:
-            checkpoint = Checkpoint(self.checkpoint_file, self.interval, sample, options, self.team)
+            checkpoint = Checkpoint(
+                self.checkpoint_file, self.interval, sample, options, self.peers
+            )
             if (state := checkpoint.load()) is not None:
                 output.note(f"Going on from {self.checkpoint_file}.")
         trials = checkpoint.trials if checkpoint else []
-        with supervised(checkpoint, self.team) as report:
+        with supervised(checkpoint, self.peers) as report:
             job = Job(self.n_devices, start=state, resume=state is not None, report=report)
-            model, fit = training.train(sample, options, job, self.team, trials)
+            model, fit = training.train(sample, options, job, self.peers, trials)
             if checkpoint:
                 checkpoint.save(lambda: fit.state)
         return model, fit, trials
 
     def _show_witness(self, witness: np.ndarray, data: Dataset, size: int, as_json: bool) -> None:
         witness = np.sort(witness)
-        rows = training.own_rows(witness, self.team.gather(size), self.team.rank)
+        rows = training.own_rows(witness, self.peers.gather(size), self.peers.rank)
         lines = None if data._lines is None else data._lines[rows].tolist()
-        shares = self.team.gather([str(self.file), rows.tolist(), lines])
+        shares = self.peers.gather([str(self.file), rows.tolist(), lines])
         if as_json:
             places = [lines for _, _, lines in shares]
             lines = None if None in places else [line for part in places for line in part]
@@ -123,13 +125,13 @@ class Run:
 
 
 def _result(
-    model: Model, fit: Fit, sample: Sample, trials: list[float], team: Team, delta: float
+    model: Model, fit: Fit, sample: Labelled, trials: list[float], peers: Peers, delta: float
 ) -> dict[str, Any]:
     """The report, as `--json` prints it."""
     options, m = model.options, model.certificate.n_examples
     errors = sample.errors(model.predictor.predict(sample.X)) if fit.n_errors else np.zeros(0)
     own = [len(sample.labels), int(errors.sum()), int(np.count_nonzero(errors))]
-    n_labels, wrong_labels, wrong_examples = np.sum(team.gather(own), axis=0).tolist()
+    n_labels, wrong_labels, wrong_examples = np.sum(peers.gather(own), axis=0).tolist()
     result = {
         "examples": m,
         "features": model.n_features,

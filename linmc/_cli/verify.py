@@ -11,8 +11,8 @@ from linmc._cli.options import Delta, Json, ModelFile, Reading, reads_data
 
 if TYPE_CHECKING:
     from linmc._models.audit import Check
+    from linmc._models.labelled import Labelled
     from linmc._models.model import Model
-    from linmc._models.sample import Sample
 
 
 @reads_data
@@ -69,7 +69,7 @@ def verify(
 
 def _audit(
     model: "Model", paths: list[Path], reading: Reading
-) -> tuple[list["Check"], list["Sample"]]:
+) -> tuple[list["Check"], list["Labelled"]]:
     from linmc._cli import files
     from linmc._models.audit import Check, audit
 

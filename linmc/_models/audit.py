@@ -9,8 +9,8 @@ import numpy as np
 from linmc._learners import assess, fit_min_norm, fit_perceptron
 from linmc._learners.records import Fit, Job, NotSeparableError, Progress
 from linmc._models.certificate import certify
+from linmc._models.labelled import Labelled, join
 from linmc._models.model import Model
-from linmc._models.sample import Sample, join
 from linmc._models.training import own_rows
 from linmc.datasets._messages import counted
 
@@ -27,7 +27,7 @@ class Check:
 
 
 def audit(
-    model: Model, samples: list[Sample], report: Callable[[Progress], None] | None = None
+    model: Model, samples: list[Labelled], report: Callable[[Progress], None] | None = None
 ) -> list[Check]:
     """The checks, up to the first that fails. `samples` are the training files, in order."""
     checks = []
@@ -38,7 +38,7 @@ def audit(
     return checks
 
 
-def _checks(model: Model, samples: list[Sample], job: Job) -> Iterator[Check]:
+def _checks(model: Model, samples: list[Labelled], job: Job) -> Iterator[Check]:
     options = model.options
     if options.average:
         reason = "an averaged perceptron cannot be audited: it depends on all examples"
@@ -73,7 +73,7 @@ def _checks(model: Model, samples: list[Sample], job: Job) -> Iterator[Check]:
 class _Auditor:
     """The checks that need the learner, for data that are known to be the model's own."""
 
-    def __init__(self, model: Model, samples: list[Sample], job: Job) -> None:
+    def __init__(self, model: Model, samples: list[Labelled], job: Job) -> None:
         self.model, self.samples, self.job = model, samples, job
         self.psi = model.options.feature_map(model.n_features, len(model.classes))
         self.m = model.certificate.n_examples
@@ -104,7 +104,9 @@ class _Auditor:
         yield Check("weights", same, f"{self.source} give {verdict} (off by {distance:.1e})")
         margins = np.minimum(self._assess(weights)[0], self._assess(fit.weights)[0])
         short = np.count_nonzero(~(margins >= 1 - _SHORT) & (self.weight > 0))
-        yield _examples(short, "every example has a margin of 1 or more", "short of a margin of 1")
+        yield _examples(
+            int(short), "every example has a margin of 1 or more", "short of a margin of 1"
+        )
         yield self._objective(weights @ weights / 2, _EXACT)
 
     def soft_margin(self) -> Iterator[Check]:
@@ -134,7 +136,9 @@ class _Auditor:
         if not least - slack <= model.gap <= tol * objective + slack:
             yield Check("objective", False, f"the stated duality gap, {model.gap:.3g}, is false")
         missing = np.count_nonzero(np.delete(losses, model.kept) > _ROUNDING)
-        yield _examples(missing, "every example with a loss is kept", "left out despite a loss")
+        yield _examples(
+            int(missing), "every example with a loss is kept", "left out despite a loss"
+        )
 
     def certificate(self) -> Check:
         model = self.model
@@ -184,7 +188,7 @@ class _Auditor:
         """A row of margins and a row of losses, over all examples."""
         return np.hstack([assess(self.psi, weights, share.X, share.y) for share in self.samples])
 
-    def _take(self, rows: np.ndarray) -> Sample:
+    def _take(self, rows: np.ndarray) -> Labelled:
         sizes = [len(share) for share in self.samples]
         return join([share.take(own_rows(rows, sizes, i)) for i, share in enumerate(self.samples)])
 

@@ -8,31 +8,31 @@ from collections.abc import Callable
 
 from linmc._learners.records import State
 from linmc._models import atomic, container
+from linmc._models.labelled import Labelled
 from linmc._models.model_file import describe_options
 from linmc._models.options import Options
-from linmc._models.sample import Sample
-from linmc._models.team import Team
+from linmc._models.peers import Peers
 
 
 class Checkpoint:
     """The progress of one run, in one file. Only the leading process touches the file."""
 
     def __init__(
-        self, path: atomic.Path, interval: float, sample: Sample, options: Options, team: Team
+        self, path: atomic.Path, interval: float, sample: Labelled, options: Options, peers: Peers
     ) -> None:
         self.path = os.fspath(path)
         self.trials: list[float] = []  # of the choice among several C
-        self._interval, self._saved, self._team = interval, -math.inf, team
-        self._digests = team.gather(sample.digest)
+        self._interval, self._saved, self._peers = interval, -math.inf, peers
+        self._digests = peers.gather(sample.digest)
         self._options = describe_options(options)
         del self._options["max_iter"]  # a run that ran out of passes may be given more
 
     def load(self) -> State | None:
         """The state to go on from, or None if there is no file yet."""
-        team = self._team
-        data = team.attempt(self._read)
-        if team.size > 1:
-            data = base64.b64decode(team.gather(base64.b64encode(data).decode())[0])
+        peers = self._peers
+        data = peers.attempt(self._read)
+        if peers.size > 1:
+            data = base64.b64decode(peers.gather(base64.b64encode(data).decode())[0])
         if not data:
             return None
         found, state = container.decode("checkpoint", self.path, data)
@@ -58,13 +58,13 @@ class Checkpoint:
         tensors = state()
 
         def write() -> None:
-            if self._team.leads:
+            if self._peers.leads:
                 atomic.write(self.path, container.encode("checkpoint", description, tensors))
 
-        self._team.attempt(write)
+        self._peers.attempt(write)
         self._saved = time.monotonic()
 
     def _read(self) -> bytes:
-        if self._team.leads and os.path.exists(self.path):
+        if self._peers.leads and os.path.exists(self.path):
             return container.read("checkpoint", self.path)
         return b""

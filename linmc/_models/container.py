@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,7 @@ from linmc import __version__
 from linmc._models.atomic import Path
 
 FORMAT_VERSION = 1
+_PICKLE = re.compile(rb"\x80[\2-\5]|\([dl]p\d|c[\w.]+\n|ccopy_reg|c__builti")
 
 
 class AlteredError(ValueError):
@@ -53,7 +55,7 @@ def decode(kind: str, name: str, data: bytes) -> tuple[Any, dict[str, np.ndarray
         length = end + max((int(entry["data_offsets"][1]) for entry in header.values()), default=0)
     if found != f"linmc-{kind}":
         ours = found in ("linmc-model", "linmc-checkpoint")
-        what = f"a {found.replace('-', ' ')}" if ours else "another program's safetensors file"
+        what = f"a {str(found).replace('-', ' ')}" if ours else "another program's safetensors file"
         raise ValueError(f"{name} is {what}, not a linmc {kind}.")
     if version != str(FORMAT_VERSION):
         raise ValueError(
@@ -94,9 +96,7 @@ def _check_start(kind: str, name: str, start: bytes) -> None:
     # Safetensors begins with the length of its header in eight bytes, and then the header.
     if start[4:] == b"\0\0\0\0{":
         return
-    if start[:2] in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05") or start.startswith(
-        (b"(dp", b"(lp", b"ccopy_reg")
-    ):
+    if _PICKLE.match(start):
         raise ValueError(
             f"{name} is a pickle, not a linmc {kind}. A pickle can run code, so it was not loaded."
         )

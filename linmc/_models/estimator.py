@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from linmc._learners.records import Job, Progress, State
+from linmc._models.labelled import Labelled
 from linmc._models.model import Model
 from linmc._models.model_file import write_model
 from linmc._models.options import Options, whole_number
-from linmc._models.sample import Sample
 from linmc._models.training import shortfall, train
 from linmc.datasets._schema import Schema
 
@@ -82,7 +82,7 @@ class Estimator(BaseEstimator):
 
     def _train(
         self,
-        sample: Sample,
+        sample: Labelled,
         options: Options,
         *,
         n_devices: int | None = None,

@@ -13,8 +13,8 @@ from sklearn.utils.validation import validate_data
 
 from linmc._learners.records import State
 from linmc._models.estimator import Estimator
+from linmc._models.labelled import Labelled
 from linmc._models.options import Options, flag
-from linmc._models.sample import Sample
 
 # The maps and the predictor find NaN in the course of their work, and name its row.
 _ACCEPTED = {"accept_sparse": "csr", "ensure_all_finite": False}
@@ -150,7 +150,7 @@ class MinNormClassifier(_FlatClassifier):
         if weight is not None and not weight.any():
             raise ValueError("Every example has a weight of zero.")
         self._state: State = self._train(
-            Sample(X, y, classes, weight),
+            Labelled(X, y, classes, weight),
             options,
             n_devices=self.n_devices,
             start=getattr(self, "_state", None) if warm else None,
@@ -216,7 +216,7 @@ class PerceptronClassifier(_FlatClassifier):
             seed=_seed(self.random_state) if flag("shuffle", self.shuffle) else None,
             fit_intercept=self.fit_intercept,
         )
-        sample = Sample(*self._examples(X, y))
+        sample = Labelled(*self._examples(X, y))
         self._train(sample, options, feature_names=self._feature_names())
         return self
 

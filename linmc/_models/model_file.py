@@ -72,7 +72,8 @@ def describe_options(options: Options) -> dict[str, Any]:
 
 def _options(found: Any) -> Options:
     given = {field.name: found[field.name] for field in fields(Options)}
-    return Options(**given | {"C": [math.inf if C is None else C for C in found["C"]]})
+    given["C"] = [math.inf if C is None else C for C in found["C"]]
+    return Options(**given)
 
 
 def _describe_classes(classes: np.ndarray) -> dict[str, Any]:

@@ -7,10 +7,10 @@ import numpy as np
 
 from linmc._learners import fit_min_norm
 from linmc._learners.records import Job
+from linmc._models.labelled import Labelled
 from linmc._models.options import Options
+from linmc._models.peers import Peers
 from linmc._models.predictor import Predictor
-from linmc._models.sample import Sample
-from linmc._models.team import Team
 from linmc.maps import FeatureMap
 
 N_FOLDS = 5
@@ -18,7 +18,7 @@ _TOL = 1e-2  # near enough to the optimum to rank the values
 
 
 def choose_C(
-    psi: FeatureMap, sample: Sample, options: Options, job: Job, team: Team, trials: list[float]
+    psi: FeatureMap, sample: Labelled, options: Options, job: Job, peers: Peers, trials: list[float]
 ) -> tuple[float, Job]:
     """The C with the fewest held-out errors, the smallest among equals, and a job to fit it.
 
@@ -28,9 +28,9 @@ def choose_C(
     A fold is held out by giving it no weight. X is then never copied, every fit has the same
     shapes and so the same compiled kernels, and each can start from the one before.
     """
-    sizes = team.gather(len(sample))
+    sizes = peers.gather(len(sample))
     n_folds = min(N_FOLDS, sum(sizes))
-    folds = (_places(sample) + sum(sizes[: team.rank])) % n_folds
+    folds = (_places(sample) + sum(sizes[: peers.rank])) % n_folds
     weight = np.ones(len(sample)) if sample.weight is None else sample.weight
     states = {}
     for fold, C in list(product(range(n_folds), options.C))[len(trials) :]:
@@ -47,7 +47,7 @@ def choose_C(
         )
         predictor = Predictor(options, sample.n_features, len(sample.classes), fit.weights)
         errors = sample.errors(predictor.predict(sample.X))
-        trials.append(sum(team.gather(float(errors[held_out] @ weight[held_out]))))
+        trials.append(sum(peers.gather(float(errors[held_out] @ weight[held_out]))))
         if fold == n_folds - 1:
             states[C] = fit.state
         # The next fold starts afresh, since this fit has seen the examples that it holds out.
@@ -61,7 +61,7 @@ def held_out_errors(options: Options, trials: list[float]) -> np.ndarray:
     return np.reshape(trials, (-1, len(options.C))).sum(axis=0)
 
 
-def _places(sample: Sample) -> np.ndarray:
+def _places(sample: Labelled) -> np.ndarray:
     """A place for each example in a shuffled queue, with the examples of a class together."""
     queue = np.random.RandomState(0).permutation(len(sample))
     if not sample.sequential:

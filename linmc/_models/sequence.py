@@ -9,9 +9,10 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from linmc._models.estimator import Estimator, read_only
 from linmc._models.feature_dicts import are_feature_dicts, vectorise
+from linmc._models.labelled import Labelled
 from linmc._models.model import Model
 from linmc._models.options import Options, flag
-from linmc._models.sample import Sample
+from linmc.maps._checks import numbers
 
 
 class SequenceClassifier(Estimator):
@@ -83,7 +84,7 @@ class SequenceClassifier(Estimator):
         )
         self._forget()
         X, vocabulary = _sequences(X), None
-        if not X:
+        if not len(X):
             raise ValueError("X has no sequences.")
         if any(map(are_feature_dicts, X)):
             X, columns = vectorise(X)
@@ -95,7 +96,7 @@ class SequenceClassifier(Estimator):
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
         words = np.split(codes, np.cumsum([x.shape[0] for x in X[:-1]], dtype=int))
-        sample = Sample(X, words, classes)
+        sample = Labelled(X, words, classes)
         self._train(sample, options, n_devices=self.n_devices, vocabulary=vocabulary)
         return self
 
@@ -110,7 +111,7 @@ class SequenceClassifier(Estimator):
     def score(self, X: Any, y: Any) -> float:
         """The share of positions that are labelled correctly."""
         X = self._inputs(X)
-        if not X:
+        if not len(X):
             raise ValueError("X has no sequences.")
         predicted = (label for word in self._predict(X) for label in word)
         return float(np.mean([a == b for a, b in zip(_labels(X, y), predicted, strict=True)]))
@@ -133,7 +134,7 @@ class SequenceClassifier(Estimator):
         self._columns = {name: column for column, name in enumerate(model.vocabulary or ())}
         return super()._adopt(model)
 
-    def _inputs(self, X: Any) -> list[Any]:
+    def _inputs(self, X: Any) -> Any:
         model, X = self._fitted, _sequences(X)
         if model.vocabulary is not None:
             X = vectorise(X, self._columns)[0]
@@ -141,32 +142,24 @@ class SequenceClassifier(Estimator):
             raise ValueError("X has feature dicts, and this model was fitted on arrays.")
         return _matrices(X, model.n_features)
 
-    def _predict(self, X: list[Any]) -> list[list[Any]]:
+    def _predict(self, X: Any) -> list[list[Any]]:
         model = self._fitted
-        return [model.classes[word].tolist() for word in model.predictor.predict(X)] if X else []
+        return [model.classes[word].tolist() for word in model.predictor.predict(X)]
 
 
-def _sequences(X: Any) -> list[Any]:
+def _sequences(X: Any) -> Any:
     if sparse.issparse(X) or hasattr(X, "columns") or not np.iterable(X):
         raise ValueError(f"X must be a list of sequences, not a {type(X).__name__}.")
-    return list(X)
+    return X if isinstance(X, np.ndarray) else list(X)
 
 
-def _matrices(X: list[Any], n_features: int | None = None) -> list[Any]:
+def _matrices(X: Any, n_features: int | None = None) -> Any:
     """Each sequence as an array or a CSR matrix, all of one width."""
-    matrices = []
-    for number, x in enumerate(X):
-        try:
-            x = (
-                x.tocsr()
-                if sparse.issparse(x)
-                else x
-                if isinstance(x, np.memmap)
-                else np.asarray(x)
-            )
-            x = x if x.dtype.kind in "fiubc" else x.astype(float)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"Sequence {number} is not an array of numbers: {error}") from None
+    if isinstance(X, np.ndarray) and X.ndim == 3:  # stays in one piece, as it may be on disk
+        _matrices(list(X[:1]), n_features)
+        return numbers(X)
+    matrices = [numbers(x, f"Sequence {number}") for number, x in enumerate(X)]
+    for number, x in enumerate(matrices):
         if x.shape[:1] == (0,):
             raise ValueError(f"Sequence {number} is empty.")
         if x.ndim != 2:
@@ -177,11 +170,10 @@ def _matrices(X: list[Any], n_features: int | None = None) -> list[Any]:
         n_features = x.shape[1] if n_features is None else n_features
         if x.shape[1] != n_features:
             raise ValueError(f"Sequence {number} has {x.shape[1]:,} features, not {n_features:,}.")
-        matrices.append(x)
     return matrices
 
 
-def _labels(X: list[Any], y: Any) -> list[Any]:
+def _labels(X: Any, y: Any) -> list[Any]:
     """The labels of all positions, one sequence after another."""
     if not np.iterable(y):
         raise ValueError(f"y must be a list of lists of labels, not {y!r:.40}.")

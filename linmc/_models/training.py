@@ -7,11 +7,11 @@ import numpy as np
 from linmc._learners import fit_min_norm, fit_perceptron
 from linmc._learners.records import Fit, Job
 from linmc._models.certificate import certify
+from linmc._models.labelled import Labelled
 from linmc._models.model import Model
 from linmc._models.options import Options
-from linmc._models.sample import Sample
+from linmc._models.peers import ALONE, Peers
 from linmc._models.selection import choose_C
-from linmc._models.team import ALONE, Team
 from linmc.datasets._limits import memory, size
 
 MAX_WEIGHTS = 2**31 - 1
@@ -19,16 +19,16 @@ _COPIES = 4  # of the weights, which no learner does with fewer
 
 
 def train(
-    sample: Sample,
+    sample: Labelled,
     options: Options,
     job: Job,
-    team: Team = ALONE,
+    peers: Peers = ALONE,
     trials: list[float] | None = None,
 ) -> tuple[Model, Fit]:
     """Train on this process's share of the examples. `trials` is as for `choose_C`."""
-    team.attempt(lambda: check_size(sample, options))
+    peers.attempt(lambda: check_size(sample, options))
     psi = options.feature_map(sample.n_features, len(sample.classes))
-    job = replace(job, across_processes=team.size > 1)
+    job = replace(job, across_processes=peers.size > 1)
     C = options.C[0]
     if options.perceptron:
         order = options.order(len(sample))
@@ -43,7 +43,7 @@ def train(
         )
     else:
         if len(options.C) > 1:
-            C, job = choose_C(psi, sample, options, job, team, [] if trials is None else trials)
+            C, job = choose_C(psi, sample, options, job, peers, [] if trials is None else trials)
         fit = fit_min_norm(
             psi,
             sample.X,
@@ -55,9 +55,9 @@ def train(
             job=job,
         )
 
-    shares = tuple((n, digest) for n, digest in team.gather([len(sample), sample.digest]))
-    own = own_rows(fit.kept, [n for n, _ in shares], team.rank)
-    present = set().union(*team.gather(_labels_of(sample, own)))
+    shares = tuple((n, digest) for n, digest in peers.gather([len(sample), sample.digest]))
+    own = own_rows(fit.kept, [n for n, _ in shares], peers.rank)
+    present = set().union(*peers.gather(_labels_of(sample, own)))
     certificate = certify(
         options,
         n_examples=sum(n for n, _ in shares),
@@ -85,7 +85,7 @@ def train(
     return model, fit
 
 
-def check_size(sample: Sample, options: Options) -> None:
+def check_size(sample: Labelled, options: Options) -> None:
     """Refuse a problem with nothing to learn, or with weights that plainly will not fit."""
     k, n = len(sample.classes), sample.n_features
     if k < 2:
@@ -132,6 +132,6 @@ def shortfall(model: Model, names: dict[str, str]) -> str:
     )
 
 
-def _labels_of(sample: Sample, rows: np.ndarray) -> list[int]:
+def _labels_of(sample: Labelled, rows: np.ndarray) -> list[int]:
     labels = [sample.y[row] for row in rows] if sample.sequential else [sample.y[rows]]
     return np.unique(np.concatenate([np.empty(0, int), *labels])).tolist()

@@ -1,4 +1,4 @@
-"""Agreement between the processes of a job. A process on its own is a team of one."""
+"""Agreement between the processes of a job. A process on its own needs no JAX for it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Team:
+class Peers:
     """Every process must make the same calls in the same order."""
 
     size: int = 1
@@ -39,4 +39,4 @@ class Team:
         return result
 
 
-ALONE = Team()
+ALONE = Peers()

@@ -12,10 +12,10 @@ from scipy import sparse
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Labelled:
     """Examples with labels numbered from 0: all of them, or one process's share."""
 
-    X: Any  # an array or a CSR matrix; for sequences, a list of them
+    X: Any  # an array or a CSR matrix; for sequences, a list of them or an m×t×n array
     y: Any  # positions in `classes`; for sequences, a list of arrays of them
     classes: np.ndarray
     weight: np.ndarray | None = None  # multiplies C for each example
@@ -25,7 +25,7 @@ class Sample:
 
     @property
     def sequential(self) -> bool:
-        return isinstance(self.X, list)
+        return isinstance(self.y, list)
 
     @property
     def n_features(self) -> int:
@@ -84,16 +84,16 @@ class Sample:
         return total.hexdigest()
 
 
-def join(samples: list[Sample]) -> Sample:
+def join(samples: list[Labelled]) -> Labelled:
     """One sample with the examples of all these, in order."""
     first = samples[0]
     weights = [sample.weight for sample in samples if sample.weight is not None]
     weight = np.concatenate(weights) if weights else None
     if first.sequential:
         X = [x for sample in samples for x in sample.X]
-        return Sample(X, [word for sample in samples for word in sample.y], first.classes, weight)
+        return Labelled(X, [word for sample in samples for word in sample.y], first.classes, weight)
     y = np.concatenate([sample.y for sample in samples])
-    return Sample(_stack([sample.X for sample in samples]), y, first.classes, weight)
+    return Labelled(_stack([sample.X for sample in samples]), y, first.classes, weight)
 
 
 def _dense(X: Any) -> np.ndarray:
