@@ -114,13 +114,11 @@ class Written:
 
         fractions = [code for code, value in enumerate(numbers) if value and not _is_whole(value)]
         if training and fractions and self._are_measurements(fractions, len(texts)):
-            yield (
-                fractions[0],
-                (
-                    f"the label {quoted(self.spellings[fractions[0]])} looks like a regression target, "
-                    "and linmc predicts classes. Write classes as whole numbers or as text."
-                ),
+            reason = (
+                f"the label {quoted(self.spellings[fractions[0]])} looks like a regression target, "
+                "and linmc predicts classes. Write classes as whole numbers or as text."
             )
+            yield fractions[0], reason
         if len(numbers) > MAX_LABELS:
             yield MAX_LABELS, f"there are {len(numbers):,} labels; the limit is {MAX_LABELS:,}."
 
@@ -143,4 +141,15 @@ class Written:
         if 0 < len(texts) < n_labels and 2 * np.bincount(self.codes)[texts].sum() < n_rows:
             odd = listed([quoted(self.spellings[code]) for code in texts])
             return [f"Most labels are numbers, but not {odd}. Each spelling is a class."]
-        return []
+        words = [self.spellings[code] for code in texts]
+        return _near_twins([word for word in words if len(word) > 2])  # a and A may be meant
+
+
+def _near_twins(labels: list[str]) -> list[str]:
+    """A note on the first two classes that differ only in case, width or a full stop."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        twin = seen.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        if unicodedata.normalize("NFC", twin) != unicodedata.normalize("NFC", label):
+            return [f"The labels {quoted(twin)} and {quoted(label)} are different classes."]
+    return []

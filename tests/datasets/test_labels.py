@@ -61,6 +61,7 @@ def test_grades_are_classes_and_measurements_are_not(labelled):
 def test_suspect_labels_get_a_note(labelled):
     assert "ids or measurements" in labelled(*range(100))._notes[0]
     assert "but not '?'" in labelled(1, 2, "?")._notes[0]
+    assert "'grey' and 'Grey.' are different" in labelled("grey", "a", "A", "Grey.")._notes[0]
 
 
 def test_nan_among_numbers_is_refused(labelled):
