@@ -75,7 +75,7 @@ def test_a_header_is_pointed_out_and_can_be_skipped(run):
 
 
 def test_labels_that_only_look_alike_are_pointed_out(run):
-    result = run("caf\xe9,a\ncafe\u0301,a\n", "--json")
+    result = run("grey soil,a\ngrey\N{NO-BREAK SPACE}soil,a\n", "--json")
     assert json.loads(result.stdout)["labels"] == 3
     assert "look alike" in result.stderr
 
