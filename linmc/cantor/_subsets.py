@@ -1,0 +1,142 @@
+"""The first Cantor class, whose labels are the subsets of n points, and its two embeddings."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from linmc.maps import _checks
+from linmc.maps._blocks import Block, Sparse
+from linmc.maps._examples import Examples
+
+from ._embedding import Embedding, Instances, check_memory, check_precision, half_way
+
+_BEYOND_ANY_LIMIT = 64  # points; 2ⁿ is not worth computing for more
+
+
+class Subsets(Embedding):
+    """The hypothesis h_A answers A on the points of A, and the star elsewhere.
+
+    Input j·n + i is point i of copy j. A subset is the label with its points as bits, and the
+    star is the label `star` = 2ⁿ. Ψ(x, B) is a vector φ(B) in the coordinates of x's copy when
+    B is the star or contains x, and zero otherwise.
+    """
+
+    def __init__(self, n: int, copies: int, least: int) -> None:
+        self.n_points = _checks.count("n", n, least)
+        self.copies = _checks.count("copies", copies)
+        self.star = self._n_targets = 2 ** min(self.n_points, _BEYOND_ANY_LIMIT)
+
+    def shattered(self) -> np.ndarray:
+        return np.arange(self.copies * self.n_points)
+
+    def scores(self, w: jax.Array, x: Any) -> jax.Array:
+        own = jnp.reshape(w, (self.copies, -1))[self._copy(x) if self.copies > 1 else 0]
+        labels = jnp.arange(self.n_labels, dtype=jnp.int32)
+        return jnp.where(self._fits(x, labels), self._products(own), 0)
+
+    def _products(self, own: jax.Array) -> jax.Array:
+        """⟨own, φ(B)⟩ for every label B."""
+        raise NotImplementedError
+
+    def _copy(self, x: Any) -> jax.Array:
+        return jnp.asarray(x).astype(jnp.int32) // self.n_points
+
+    def _fits(self, x: Any, labels: Any) -> jax.Array:
+        point = jnp.asarray(x).astype(jnp.int32) % self.n_points
+        return labels & (self.star | 1 << point) != 0
+
+    def _examples(self, X: Any, y: Any) -> Examples:
+        X, size = _checks.numbers(X), self.copies * self.n_points
+        if hasattr(X, "nnz") or X.ndim != 1 or not np.isin(X, np.arange(size)).all():
+            raise ValueError(f"X must be a vector of points, which are integers below {size}")
+        return _checks.flat_examples(X, y, self.n_labels)
+
+    def _instances(self, examples: Examples) -> Instances:
+        copy, point = np.divmod(examples.X.astype(np.int64), self.n_points)
+        return Instances(copy, point, point)
+
+    def _meets(self, names: np.ndarray, content: np.ndarray) -> np.ndarray:
+        return names >> content & 1 == 1
+
+    def _spell(self, answers: np.ndarray, instances: Instances) -> np.ndarray:
+        return np.where(answers > 0, answers, self.star)
+
+    def _named(self, y: np.ndarray) -> np.ndarray:
+        return y % self.star
+
+
+class Circle(Subsets):
+    """The first Cantor class on `n` points, in 3 dimensions for each copy.
+
+    Inputs are the integers below n × copies. Labels are the subsets, as bits, and `star` = 2ⁿ.
+    The subsets lie evenly on a circle and the star on its axis. The margin is about π²/4ⁿ, so
+    float64 allows n up to 20.
+    """
+
+    def __init__(self, n: int, *, copies: int = 1) -> None:
+        super().__init__(n, copies, least=2)
+        self.dim, self.n_labels = 3 * self.copies, self.star + 1
+        check_precision(self, 1 - half_way(self.star))
+        check_memory(self, self.dim, "its weights")
+
+    def features(self, x: Any, y: Any) -> jax.Array:
+        angle = 2 * np.pi / self.star * y
+        on_circle = jnp.array([jnp.cos(angle), jnp.sin(angle), 0])
+        phi = jnp.where(y == self.star, jnp.array([0, 0, half_way(self.star)]), on_circle)
+        chosen = (jnp.arange(self.copies) == self._copy(x)) & self._fits(x, y)
+        return jnp.where(chosen[:, None], phi, 0).ravel()
+
+    def _products(self, own: jax.Array) -> jax.Array:
+        # Each angle is a coarse one plus a fine one, so two short tables replace 2ⁿ cosines.
+        step, n_fine = 2 * np.pi / self.star, 2 ** (self.n_points // 2)
+        coarse, fine = step * np.arange(0, self.star, n_fine)[:, None], step * np.arange(n_fine)
+        along = own[0] * np.cos(coarse) + own[1] * np.sin(coarse)
+        across = own[1] * np.cos(coarse) - own[0] * np.sin(coarse)
+        subsets = along * np.cos(fine) + across * np.sin(fine)
+        return jnp.append(subsets, own[2] * half_way(self.star))
+
+    def _embed(self, target: np.ndarray) -> np.ndarray:
+        angle = 2 * np.pi / self.star * target
+        return np.column_stack([np.cos(angle), np.sin(angle), np.ones(self.copies)])
+
+
+class Margin(Subsets):
+    """The first Cantor class on `n` points, at margin 1 with ‖w‖² = 5 for each copy.
+
+    Inputs are the integers below n × copies. Labels are the subsets, as bits, and `star` = 2ⁿ.
+    Each label has a coordinate of its own in each copy.
+    """
+
+    def __init__(self, n: int, *, copies: int = 1) -> None:
+        super().__init__(n, copies, least=1)
+        self.dim, self.n_labels = self.copies * (self.star + 1), self.star + 1
+        check_memory(self, self.dim, "its weights")
+
+    def features(self, x: Any, y: Any) -> jax.Array:
+        index, value = self._entries(x, y)
+        return jnp.zeros(self.dim).at[index].set(value)
+
+    def _entries(self, x: Any, labels: Any) -> Sparse:
+        """The one entry of each Ψ(x, label) that may be non-zero."""
+        labels = jnp.maximum(labels, 0)  # padding becomes the empty set, whose Ψ is zero
+        return Sparse(self._copy(x) * self.n_labels + labels, self._fits(x, labels).astype(float))
+
+    def _products(self, own: jax.Array) -> jax.Array:
+        return own
+
+    def _add(self, w: jax.Array, x: Any, labels: jax.Array | None, amounts: jax.Array) -> jax.Array:
+        if labels is None:
+            return super()._add(w, x, labels, amounts)
+        index, values = self._entries(x[:, None], labels)
+        return w.at[index].add((amounts * values).astype(w.dtype), mode="promise_in_bounds")
+
+    def _atoms(self, block: Block, rivals: jax.Array) -> Sparse:
+        index, values = self._entries(block.x[:, None], jnp.stack([block.y, rivals], axis=-1))
+        return Sparse(index, values * np.array([1.0, -1.0]))
+
+    def _embed(self, target: np.ndarray) -> np.ndarray:
+        w = np.zeros((self.copies, self.n_labels))
+        w[np.arange(self.copies), target], w[:, self.star] = 2, 1
+        return w
