@@ -82,6 +82,14 @@ class FeatureMap:
         """Sums over the inputs, from which `_spectrum` describes the atoms' second moments."""
         return np.zeros(0)
 
+    def _mean_square(self, moments: np.ndarray) -> float:
+        """The mean of ‖x‖², where the map knows it."""
+        return 1.0
+
+    def _n_listed(self, examples: Examples) -> int:
+        """The number of labels, or 0 if they are too many to list."""
+        return self.n_labels
+
     def _spectrum(self, moments: np.ndarray, examples: Examples) -> tuple[Any, np.ndarray]:
         """A basis for the features (None for the standard one), and each weight's moment in it."""
         return None, np.ones(self.dim)

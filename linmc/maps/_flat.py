@@ -56,6 +56,9 @@ class Explicit(BuiltIn):
         return _checks.flat_examples(X, y, X.shape[1])
 
     def _work(self, examples: Examples, shape: Shape) -> int:
+        return self._n_listed(examples)
+
+    def _n_listed(self, examples: Examples) -> int:
         return examples.X.shape[1]
 
     def _n_choices(self, x: Any) -> int:

@@ -64,6 +64,10 @@ class RowWise(BuiltIn):
         x = np.column_stack([X[np.sort(some)], np.ones(len(some))])
         return x.T @ x if n <= _WIDEST_BASIS else np.square(x).sum(axis=0)
 
+    def _mean_square(self, moments: np.ndarray) -> float:
+        squares = np.diag(moments) if moments.ndim == 2 else moments
+        return float(squares[: self._width].sum() / squares[-1])
+
     def _spectrum(self, moments: np.ndarray, examples: Examples) -> tuple[Any, np.ndarray]:
         moments, basis = moments / moments.flat[-1], None
         if moments.ndim == 2:

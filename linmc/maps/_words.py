@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _checks, _decoding, _search
 from ._blocks import Block, Sparse
-from ._examples import Sequences
+from ._examples import Examples, Sequences
 from ._rowwise import RowWise
 
 
@@ -27,6 +27,9 @@ class WordMap(RowWise):
         if self._searches():
             _search.check_limit(words.lengths, self.n_letters)
         return words
+
+    def _n_listed(self, examples: Examples) -> int:
+        return 0
 
     def _searches(self) -> bool:
         """Whether only a search can find the best word."""
