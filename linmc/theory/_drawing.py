@@ -49,6 +49,7 @@ def draw(table: np.ndarray, edges: np.ndarray, heads: np.ndarray, ax: Axes | Non
             patchB=outline.get(tip),
             shrinkA=0,
             shrinkB=0,
+            zorder=4,  # after the text, whose boxes find their places only as they are drawn
         )
         ax.add_patch(arrow)
         if tail >= n_rows:

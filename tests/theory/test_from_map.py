@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from linmc.cantor import Circle, WordEmbedding
 from linmc.maps import Explicit, Multivector, Words
 from linmc.theory import FiniteClass
 
@@ -14,6 +15,22 @@ def test_rows_are_the_best_labels_and_natarajan_is_at_most_the_dimension_of_the_
     assert np.array_equal(hypotheses.table, best[hypotheses.source_rows])
     assert len(hypotheses) == len(np.unique(best, axis=0))
     assert 1 <= hypotheses.natarajan_dimension().value <= dim
+
+
+def same_up_to_names(first, second):
+    pairs = set(zip(first.table.ravel().tolist(), second.table.ravel().tolist(), strict=True))
+    return len(pairs) == len(first.labels) == len(second.labels)
+
+
+def test_the_embeddings_give_the_cantor_classes():
+    psi = Circle(4)
+    embedded = FiniteClass.from_map(psi, [psi.weights(A) for A in range(16)], psi.shattered())
+    assert same_up_to_names(embedded, FiniteClass.first_cantor(4))
+
+    psi, sets = WordEmbedding(3), [{1}, {1, 2}, {2, 3}, set()]
+    X = [psi.instance(names) for names in sets]
+    embedded = FiniteClass.from_map(psi, [psi.weights(y) for y in range(4)], X)
+    assert same_up_to_names(embedded, FiniteClass.second_cantor(3, instances=sets))
 
 
 def test_weights_that_tie_are_left_out_with_a_warning():
