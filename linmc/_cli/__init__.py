@@ -4,7 +4,6 @@ Each command imports what is heavy inside its function, so that `linmc --help` i
 """
 
 import os
-import signal
 import sys
 import warnings
 from typing import Annotated, Any
@@ -18,45 +17,22 @@ from linmc._cli.cache import keep_compiled_kernels
 from linmc._cli.demo import demo
 from linmc._cli.dimensions import dimensions
 from linmc._cli.evaluate import evaluate
+from linmc._cli.failures import failures_reported
 from linmc._cli.predict import predict
 from linmc._cli.train import train
 from linmc._cli.verify import verify
 
-BAD_INPUT = 2
-CLOSED_PIPE = 141  # what a shell reports for a program ended by SIGPIPE
-
 
 class _Commands(TyperGroup):
-    """Runs a command, and turns what can go wrong into a line of text and an exit status."""
+    """Runs a command, with its warnings and failures as plain lines of text."""
 
     def invoke(self, ctx: Any) -> Any:
-        try:
-            with warnings.catch_warnings():
-                warnings.showwarning = lambda message, *_, **__: output.warn(str(message))
-                try:
-                    return super().invoke(ctx)
-                finally:
-                    sys.stdout.flush()
-        except BrokenPipeError:
-            raise typer.Exit(CLOSED_PIPE) from None
-        except KeyboardInterrupt as stop:
-            output.note("Interrupted.")
-            raise typer.Exit(128 + getattr(stop, "signal", signal.SIGINT)) from None
-        except (ValueError, OSError, MemoryError) as error:
-            output.error(_describe(error))
-        except RuntimeError as error:
-            if "RESOURCE_EXHAUSTED" not in str(error):  # how JAX says MemoryError
-                raise
-            output.error(_describe(MemoryError(str(error).splitlines()[0])))
-        raise typer.Exit(BAD_INPUT)
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, MemoryError):
-        return f"Out of memory. {error}"
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)
+        with failures_reported(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: output.warn(str(message))
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
 
 
 app = typer.Typer(

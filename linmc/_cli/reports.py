@@ -17,7 +17,7 @@ def unit(model: Model) -> str:
 
 def at_most(bound: float, delta: float, model: Model) -> str:
     """A bound, what it is about and its confidence."""
-    share = percent(float(np.ceil(bound * 1e4) / 1e4) if bound > 1e-3 else bound)
+    share = percent(float(np.ceil(bound * 1e4) / 1e4) if bound > 1e-3 else bound)  # rounded up
     about = "whole sequences have a wrong label" if model.options.sequential else "rows are wrong"
     return f"at most {share} of new {about}, with {100 * (1 - delta):.12g}% confidence"
 

@@ -116,11 +116,12 @@ def train(
         fit_intercept=not no_intercept,
     )
 
-    from linmc._cli.training import Run, start_peers
+    from linmc._cli.cluster import joined
+    from linmc._cli.training import Run
 
-    peers = start_peers(devices, coordinator, processes or 1, process_id or 0)
-    run = Run(file, reading, model_file, checkpoint, interval, devices, peers)
-    run.train(options, transitions and transitions.value, delta, as_json)
+    with joined(devices, coordinator, processes or 1, process_id or 0) as peers:
+        run = Run(file, reading, model_file, checkpoint, interval, devices, peers)
+        run.train(options, transitions and transitions.value, delta, as_json)
 
 
 def _numbers(text: str) -> list[float]:

@@ -11,7 +11,6 @@ import typer
 from linmc._cli import files, output, reports
 from linmc._cli.options import Reading
 from linmc._cli.supervisor import supervised
-from linmc._learners import devices
 from linmc._learners.records import Fit, Job, NotSeparableError
 from linmc._models import atomic, training
 from linmc._models.checkpoint import Checkpoint
@@ -26,15 +25,6 @@ from linmc.datasets._messages import counted, listed
 
 WITNESS_SHOWN = 200
 _NAMES = {"max_iter": "--max-iter", "average": "--average", "soft": "the min-norm learner with -C"}
-
-
-def start_peers(n_devices: int | None, coordinator: str | None, size: int, rank: int) -> Peers:
-    if n_devices is not None and n_devices > 1:
-        devices.use_cpu_devices(n_devices)
-    if coordinator is not None and size > 1:
-        with output.progress(f"Waiting for all {size} processes at {coordinator}"):
-            devices.connect(coordinator, size, rank)
-    return Peers(size, rank)
 
 
 @dataclass(frozen=True)

@@ -71,9 +71,9 @@ class Estimator(BaseEstimator):
         return self._model
 
     @property
-    def _schema(self) -> Schema:
+    def _schema(self) -> Schema | None:
         """For `linmc.datasets.read(path, like=self)`."""
-        return self._fitted.file_schema()
+        return None if self._fitted.vocabulary else self._fitted.file_schema()
 
     def _forget(self) -> None:
         """Drop the last fit, so that one that fails cannot leave it looking like its result."""
@@ -95,6 +95,9 @@ class Estimator(BaseEstimator):
         job = Job(n_devices=n_devices, start=start, report=_print if self.verbose else None)
         model, fit = train(sample, options, job)
         self._adopt(replace(model, **extras))
+        if self.verbose:
+            outcome = "converged" if model.converged else "stopped"
+            print(f"{outcome} at pass {model.n_iter}: {len(model.kept):,} kept", file=sys.stderr)
         if not model.converged:
             warnings.warn(shortfall(model, _NAMES), ConvergenceWarning, stacklevel=3)
         return fit.state

@@ -11,7 +11,6 @@ from sklearn.utils import check_array, check_random_state, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from linmc._learners.records import State
 from linmc._models.estimator import Estimator
 from linmc._models.labelled import Labelled
 from linmc._models.options import Options, flag
@@ -86,7 +85,7 @@ class MinNormClassifier(_FlatClassifier):
     class_weight : dict or "balanced", optional
         Multiplies C for the examples of each class.
     warm_start : bool
-        Start from the last fit. That saves time on the same rows with another C.
+        Start from the last fit. That saves time on the same examples with another C.
     n_devices : int, optional
         Split the examples among this many devices. The default is every GPU, or the CPU.
     verbose : bool
@@ -140,23 +139,27 @@ class MinNormClassifier(_FlatClassifier):
             fit_intercept=self.fit_intercept,
             balanced=isinstance(self.class_weight, str),
         )
-        # Cross-validation must not start from a fit that has seen the rows it holds out.
-        warm = flag("warm_start", self.warm_start) and len(options.C) == 1
         X, y, classes = self._examples(X, y)
+        labels, state = getattr(self, "_last", (None, None))
+        # Multipliers belong to rivals, so they mean nothing under other labels. And
+        # cross-validation must not start from a fit that has seen the rows that it holds out.
+        warm = flag("warm_start", self.warm_start) and len(options.C) == 1
+        start = state if warm and labels is not None and np.array_equal(labels, y) else None
         weight = _sample_weight(sample_weight, len(y))
         by_class = _class_weight(self.class_weight, classes, y, weight)
         if by_class is not None:
             weight = by_class[y] * (1.0 if weight is None else weight)
         if weight is not None and not weight.any():
             raise ValueError("Every example has a weight of zero.")
-        self._state: State = self._train(
+        state = self._train(
             Labelled(X, y, classes, weight),
             options,
             n_devices=self.n_devices,
-            start=getattr(self, "_state", None) if warm else None,
+            start=start,
             class_weight=by_class,
             feature_names=self._feature_names(),
         )
+        self._last = y, state
         return self
 
 

@@ -114,7 +114,8 @@ def shortfall(model: Model, names: dict[str, str]) -> str:
     options = model.options
     more, soft = f"a larger {names['max_iter']}", names["soft"]
     if options.average:
-        state, advice = "still makes mistakes", "That is usual on noisy data, and it is usable."
+        state = "still makes mistakes"
+        advice = f"On noisy data that is usual: judge it on held-out data, or try {more}."
     elif options.perceptron:
         state = "still makes mistakes"
         advice = f"The data may not be separable. Try {soft}, {names['average']} or {more}."
