@@ -17,6 +17,7 @@ from linmc._cli.cache import keep_compiled_kernels
 from linmc._cli.demo import demo
 from linmc._cli.dimensions import dimensions
 from linmc._cli.evaluate import evaluate
+from linmc._cli.experiment import experiment
 from linmc._cli.failures import failures_reported
 from linmc._cli.predict import predict
 from linmc._cli.train import train
@@ -62,7 +63,7 @@ def _linmc(
     """Linear classifiers that name the examples they rest on, and bound their own error."""
 
 
-for _command in (demo, train, predict, evaluate, verify, dimensions):
+for _command in (demo, train, predict, evaluate, verify, experiment, dimensions):
     app.command()(_command)
 
 

@@ -1,0 +1,69 @@
+"""`linmc experiment`: measure a result of the theory, and draw it."""
+
+import sys
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from linmc import _experiments
+from linmc._cli import output
+from linmc._cli.options import Json
+
+
+def experiment(
+    name: Annotated[str, typer.Argument(metavar="NAME", help=", ".join(_experiments.NAMES))],
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Smaller sizes and fewer trials: about 30 seconds.")
+    ] = False,
+    epsilon: Annotated[float, typer.Option(help="The error that a learner must reach.")] = 0.1,
+    delta: Annotated[float, typer.Option(help="The chance that it may fail to.")] = 0.1,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same numbers.")] = 0,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder for NAME.csv, NAME.json and NAME.png.")
+    ] = Path("results"),
+    as_json: Json = False,
+) -> None:
+    """Measure how many examples learners need or keep, beside the theory."""
+    settings = _experiments.Settings(quick=quick, epsilon=epsilon, delta=delta, seed=seed)
+    plan = _experiments.plan(name, settings)
+    _prepare(out)
+    from linmc._experiments import report
+
+    with output.progress(name, total=plan.n_steps) as update:
+        steps = count(1)
+
+        def announce(detail: str) -> None:
+            step = next(steps)
+            update(detail, advance=int(step > 1))
+            if not sys.stderr.isatty():  # a log has no bar, and the run takes minutes
+                output.note(f"[{step}/{plan.n_steps}] {detail}")
+
+        results = plan.run(announce)
+
+    summary = report.summarise(name, settings, plan, results)
+    paths = report.write(summary, plan, results, out)
+    if as_json:
+        output.print_json(summary)
+        return
+    output.show(f"{plan.title}.\nThe tables give the {plan.y_name}.")
+    if any(row["low"] < row["high"] for row in summary["rows"]):
+        output.show("Brackets hold 95% intervals.")
+    for panel in plan.panels:
+        output.show(f"\n{panel.title}; x is {panel.x_name}")
+        output.table(*report.tabulate(results[panel.name]), left=0)
+    output.show(f"\n{summary['conclusion']}\nWrote {', '.join(map(str, paths))}.")
+
+
+def _prepare(folder: Path) -> None:
+    """Find out now, and not after the run, whether the results can be written."""
+    from tempfile import TemporaryFile
+
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file, and --out needs a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(folder)) from None

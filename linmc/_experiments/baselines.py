@@ -1,0 +1,96 @@
+"""The ERMs that people write, for maps whose labels can be listed."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import scipy.sparse as sp
+
+from linmc.maps import FeatureMap
+from linmc.maps._blocks import Block
+
+from .complexity import Learner
+from .learners import on_sets
+from .support import Support, in_batches
+
+LOSSES = {
+    "hinge": optax.losses.multiclass_hinge_loss,
+    "logistic": optax.losses.softmax_cross_entropy_with_integer_labels,
+}
+_LEARNING_RATE = 0.1
+_MOST_STEPS = 10**6
+_LEAST_LEAD = 1e-9  # less may be a tie, hidden by rounding
+_BATCH = 8  # every descent in a batch waits for the slowest
+
+
+def feasible_weights(support: Support, sets: np.ndarray) -> Iterator[np.ndarray]:
+    """For each set of points, whichever weights with margin 1 a linear program finds."""
+    import cvxpy as cp
+
+    psi = support.psi
+    with jax.enable_x64(True):
+        tables = np.asarray(_all_features(psi, support.block.x))
+    atoms = [
+        sp.csr_array(np.delete(table[label] - table, label, axis=0))
+        for table, label in zip(tables, support.y, strict=True)
+    ]
+    for flags in sets:
+        w = cp.Variable(psi.dim)
+        Z = sp.vstack([atoms[point] for point in np.flatnonzero(flags)])
+        problem = cp.Problem(cp.Minimize(0), [Z @ w >= 1])
+        problem.solve(solver=cp.CLARABEL)
+        if w.value is None or not (Z @ w.value > 0).all():
+            raise ValueError(f"the linear program found no weights: its status is {problem.status}")
+        yield w.value
+
+
+def descended_weights(loss: str, support: Support, sets: np.ndarray) -> np.ndarray:
+    """For each set of points, Adam on its mean loss, from zero until it makes no error."""
+    weights = in_batches(partial(_descend, support.psi, LOSSES[loss], support.block), _BATCH, sets)
+    if np.isnan(weights).any():
+        raise ValueError(f"the {loss} loss still had training errors after {_MOST_STEPS:,} steps")
+    return weights
+
+
+def feasibility(support: Support) -> Learner:
+    return on_sets(support, partial(feasible_weights, support))
+
+
+def descent(loss: str, support: Support) -> Learner:
+    return on_sets(support, partial(descended_weights, loss, support))
+
+
+@partial(jax.jit, static_argnums=0)
+def _all_features(psi: FeatureMap, X: jax.Array) -> jax.Array:
+    return jax.vmap(jax.vmap(psi.features, (None, 0)), (0, None))(X, jnp.arange(psi.n_labels))
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _descend(psi: FeatureMap, loss: Callable[..., Any], block: Block, sets: jax.Array) -> jax.Array:
+    adam = optax.adam(_LEARNING_RATE)
+
+    def fit(seen: jax.Array) -> jax.Array:
+        def mean_loss(w: jax.Array) -> jax.Array:
+            return jnp.mean(loss(psi._table(w, block.x), block.y), where=seen)
+
+        def errs(w: jax.Array) -> jax.Array:
+            return (seen & (psi._rival(w, block, block.y, 0)[1] > -_LEAST_LEAD)).any()
+
+        def step(carry: tuple[Any, ...]) -> tuple[Any, ...]:
+            w, state, n_steps = carry
+            change, state = adam.update(jax.grad(mean_loss)(w), state)
+            return w + change, state, n_steps + 1
+
+        start = jnp.zeros(psi.dim)
+        w, _, n_steps = jax.lax.while_loop(
+            lambda carry: errs(carry[0]) & (carry[2] < _MOST_STEPS),
+            step,
+            (start, adam.init(start), 0),
+        )
+        return jnp.where(n_steps < _MOST_STEPS, w, jnp.nan)
+
+    return jax.vmap(fit)(sets)

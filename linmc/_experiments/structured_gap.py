@@ -1,0 +1,61 @@
+"""On words, some ERMs pay for the length and the compression learners do not."""
+
+from collections.abc import Callable, Sequence
+
+from linmc.cantor import AveragedWordEmbedding, WordEmbedding
+from linmc.cantor._embedding import Embedding
+
+from . import gaps
+from .plans import Panel, Plan, Results, Settings
+
+
+def plan(settings: Settings) -> Plan:
+    quick = settings.quick
+
+    def panel(
+        name: str,
+        title: str,
+        embedding: Callable[[int], Embedding],
+        good: str,
+        sizes: Sequence[int],
+    ) -> Panel:
+        return Panel(
+            name,
+            title,
+            "length of the words",
+            sizes,
+            lambda t: gaps.measure(embedding(t), t, [good], settings, 4 if quick else 6),
+            log_x=True,
+            tick="{:,}".format,
+        )
+
+    words = panel(
+        "main",
+        "Words, in a fixed dimension (d = 10)",
+        WordEmbedding,
+        "min-norm",
+        (3, 31, 255) if quick else (3, 15, 63, 255, 1023, 4095),
+    )
+    averaged = panel(
+        "averaged",
+        "Averaged words, at a fixed margin (R = 40)",
+        AveragedWordEmbedding,
+        "perceptron",
+        (3, 15, 63) if quick else (3, 7, 15, 31, 63, 127, 255),
+    )
+    return Plan(
+        "Longer words cost some ERMs more examples, and the compression learners none",
+        gaps.y_name(settings),
+        [words, averaged],
+        _conclude,
+    )
+
+
+def _conclude(results: Results) -> str:
+    words, averaged, bad = results["main"], results["averaged"], ("bad-erm", "the bad ERM")
+    return (
+        f"On words of {words[0].x} to {words[-1].x:,} letters, "
+        f"{gaps.compare(words, bad, ('min-norm', 'the minimum norm'))}; "
+        f"on averaged words of up to {averaged[-1].x:,}, "
+        f"{gaps.compare(averaged, bad, ('perceptron', 'the perceptron'))}."
+    )
