@@ -25,8 +25,8 @@ def choose_C(
     Each fit appends its held-out errors to `trials`: fold by fold, and by rising C within a fold.
     Those already there are not run again, which is how a checkpoint is resumed.
 
-    A fold is held out by giving it no weight. X is then never copied, every fit has the same
-    shapes and so the same compiled kernels, and each can start from the one before.
+    A fold is held out by giving it no weight. X, which may be on disk, is then never copied, and
+    rows keep their numbers, so that one fit can start from another.
     """
     sizes = peers.gather(len(sample))
     n_folds = min(N_FOLDS, sum(sizes))

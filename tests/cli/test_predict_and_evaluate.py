@@ -1,0 +1,133 @@
+"""`linmc predict` and `linmc evaluate`."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import linmc
+from tests.cli.running import (
+    SENTENCES,
+    refusal,
+    report,
+    run,
+    write_conll,
+    write_csv,
+    write_svmlight,
+)
+from tests.models.problems import M, noisy, separable
+
+
+def predictions(data, model):
+    return run("predict", data, "--model", model).stdout.splitlines()
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("0", "5", "22"),
+        ("-1", "+1", "2.0"),
+        ("é", "名詞", "grey soil"),
+        ("NA", "[red]", "$x$"),
+        (str(2**40), str(2**40 + 1), str(2**70)),
+    ],
+)
+def test_labels_are_spelt_as_in_training(tmp_path, model, names):
+    X, y = separable()
+    labels = [names[i] for i in y]
+    data = write_csv(tmp_path / "rows.csv", X, labels)
+    run("train", data, "--model", model, "--hard")
+    assert predictions(write_csv(tmp_path / "new.csv", X), model) == labels
+    assert report("predict", data, "--model", model) == {"labels": labels}
+    table = run("evaluate", data, "--model", model).stdout
+    assert all(f"\n{name}  " in table for name in names)
+    assert report("verify", data, "--model", model)["verified"]
+
+
+def test_three_spellings_of_a_number_are_one_class(tmp_path, model):
+    data = tmp_path / "rows.svm"
+    data.write_text("+1 qid:3 2:1 1:1 # a\n1\t1:2\n1.0 1:3\n-1\n-1 1:-1\n")
+    assert report("train", data, "--model", model, "--hard")["classes"] == 2
+    assert predictions(data, model) == ["+1", "+1", "+1", "-1", "-1"]
+
+
+def test_svmlight_columns_are_those_of_the_training_file(tmp_path, model):
+    X, y = separable()
+    run("train", write_svmlight(tmp_path / "a.svm", X, y, range(4)), "--model", model, "--hard")
+    middle = X * [0, 1, 1, 0]
+    expected = list(map(str, linmc.load(model).predict(middle)))
+    narrow = write_svmlight(tmp_path / "b.svm", middle, y, range(4))
+    wide = write_svmlight(tmp_path / "c.svm", np.c_[middle, np.ones(M)], y, (0, 1, 2, 3, 90))
+    assert predictions(narrow, model) == predictions(wide, model) == expected
+
+
+def test_named_columns_are_matched_by_name(tmp_path, clean, model):
+    X, y = separable()
+    run("train", clean, "--model", model, "--hard")
+    mirrored = write_csv(tmp_path / "new.csv", X[:, ::-1], names="dcba")
+    assert predictions(mirrored, model) == list(map(str, y))
+    loaded = linmc.load(model)
+    assert loaded.score(linmc.datasets.read(mirrored, like=loaded).X, y) == 1
+    assert loaded.score(pd.read_csv(mirrored), y) == 1
+    with pytest.raises(ValueError, match=r"lacks columns.*'d'"):
+        loaded.predict(pd.read_csv(mirrored)[["a", "b", "c"]])
+    assert "has no labels" in refusal("evaluate", mirrored, "--model", model)
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_model_from_python_serves_the_commands(tmp_path, clean, model, named):
+    X, y = separable()
+    rows = pd.DataFrame(X, columns=list("abcd")) if named else X
+    linmc.MinNormClassifier(C=math.inf).fit(rows, y).save(model)
+    for data in clean, write_svmlight(tmp_path / "rows.svm", X, y):
+        assert predictions(data, model) == list(map(str, y))
+        assert report("verify", data, "--model", model)["verified"]
+
+
+def test_a_model_of_feature_dicts_does_not(clean, model):
+    linmc.SequenceClassifier(learner="perceptron").fit([[{"a": 1}, {"b": 1}]], ["xy"]).save(model)
+    assert "feature dicts" in refusal("predict", clean, "--model", model)
+
+
+def test_the_error_its_bound_and_the_classes(tmp_path, rough, model):
+    run("train", rough, "--model", model)
+    X, y = noisy(seed=1)
+    predicted = linmc.load(model).predict(X)
+    labels = ["[b]new", "[b]new", *y[2:]]
+    wrong = 2 + np.count_nonzero(predicted[2:] != y[2:])
+    arguments = "evaluate", write_csv(tmp_path / "test.csv", X, labels), "--model", model
+    result = report(*arguments, "--delta", 0.1)
+    assert result["examples"] == M and result["error"] == wrong / M
+    assert stats.binom.cdf(wrong, M, result["holdout_bound"]) == pytest.approx(0.1)
+    assert result["unseen_classes"] == ["[b]new"]
+    assert result["by_class"][2] == {
+        "class": "2",
+        "count": 20,
+        "errors": np.count_nonzero(predicted[y == 2] != 2),
+        "predicted": np.count_nonzero(predicted == 2),
+    }
+    text = run(*arguments)
+    assert "'[b]new'" in text.stderr and "trained on these data" not in text.stderr
+    assert f"({wrong} of {M} rows)" in text.stdout and "95% confidence" in text.stdout
+    assert "trained on these data" in run("evaluate", rough, "--model", model).stderr
+
+
+def test_sequences(tmp_path, model):
+    run("train", write_conll(tmp_path / "a.conll", *SENTENCES), "--model", model, "--hard")
+    bare = write_conll(tmp_path / "b.conll", "the can fish #", "fish")
+    assert run("predict", bare, "--model", model).stdout == "DET\nNOUN\nVERB\nSYM\n\nVERB\n\n"
+    test = write_conll(tmp_path / "c.conll", "the/DET can/VERB fish/NOUN #/SYM", "fish/VERB")
+    result = report("evaluate", test, "--model", model)
+    assert (result["examples"], result["error"], result["sequence_error"]) == (2, 2 / 5, 1 / 2)
+    assert result["holdout_bound"] == pytest.approx(0.95**0.5)
+    assert "of new whole sequences" in run("evaluate", test, "--model", model).stdout
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate", "verify"])
+def test_a_missing_or_damaged_model_is_bad_input(clean, model, command):
+    assert "[red]model.linmc: No such file" in refusal(command, clean, "--model", model)
+    run("train", clean, "--model", model)
+    model.write_bytes(model.read_bytes()[:-1])
+    assert "truncated" in refusal(command, clean, "--model", model)

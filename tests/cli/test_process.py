@@ -1,0 +1,82 @@
+"""The command as a process: start-up, terminals, pipes and the cache."""
+
+import os
+import pty
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import linmc
+from linmc._cli import output
+from linmc._cli.cache import private_folder
+from tests.cli.running import finish, run, start
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
+PREDICT = "predict", FIXTURES / "rows.csv", "--model", FIXTURES / "hard.linmc"
+
+
+def test_version():
+    assert run("--version").stdout == f"linmc {linmc.__version__}\n"
+
+
+@pytest.mark.parametrize(
+    "arguments", [["--help"], ["train", "--help"], PREDICT], ids=lambda a: a[0]
+)
+def test_help_and_flat_prediction_import_neither_jax_nor_scikit_learn(arguments, cache):
+    command = [sys.executable, "-X", "importtime", "-m", "linmc", *arguments]
+    environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
+    result = subprocess.run(command, capture_output=True, text=True, check=True, env=environment)
+    modules = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert result.stdout and "typer" in modules and not modules & {"jax", "sklearn", "matplotlib"}
+
+
+def test_a_closed_pipe_ends_quietly(cache):
+    reader, writer = os.pipe()
+    os.close(reader)
+    process = start(*PREDICT, cache=cache, stdout=writer)
+    os.close(writer)
+    assert finish(process, 128 + signal.SIGPIPE)[1] == ""
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_output_to_a_full_disk_is_one_line(cache):
+    with open("/dev/full", "w") as full:
+        _, err = finish(start(*PREDICT, cache=cache, stdout=full), 2)
+    assert err == "Error: No space left on device\n"
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_leaves_nothing(rough, model, cache, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    screen, terminal = pty.openpty()
+    endless = "--learner", "perceptron", "--max-iter", 10**9
+    process = start("train", rough, "--model", model, *endless, cache=cache, stderr=terminal)
+    os.close(terminal)
+    shown = b""
+    with open(screen, "rb", buffering=0) as display:
+        try:
+            while b"Training: pass" not in shown:
+                shown += display.read(4096)
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert finish(process, 128 + signal.SIGINT)[0] == ""
+    assert list(model.parent.iterdir()) == [rough]
+    assert any((cache / "linmc").iterdir())
+
+
+def test_the_cache_is_private_or_absent(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    folder = private_folder()
+    assert folder == tmp_path / "linmc" and folder.stat().st_mode & 0o777 == 0o700
+    folder.chmod(0o777)
+    assert private_folder() is None
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
+    assert private_folder() is None
+
+
+def test_text_is_never_markup_or_a_terminal_command(capsys):
+    output.table(["class", "n"], [["[red]名詞", 1], ["\x1b[2J:x:", 20]])
+    assert capsys.readouterr().out.splitlines()[2:] == ["[red]名詞    1", r"\x1b[2J:x:  20"]

@@ -1,0 +1,29 @@
+"""The whole job on public data."""
+
+import pytest
+
+from tests.cli.running import report
+
+
+def test_dna_by_the_hard_margin(data_dir, model):
+    train, test = data_dir / "dna" / "dna.scale.gz", data_dir / "dna" / "dna.scale.t.gz"
+    result = report("train", train, "--hard", "--no-intercept", "--model", model)
+    assert 2 * result["objective"] == pytest.approx(106.942220, rel=1e-7)
+    assert report("evaluate", test, "--model", model)["error"] < result["risk_bound"] < 0.2
+    assert report("verify", train, "--model", model)["verified"]
+    assert not report("verify", test, "--model", model, status=1)["verified"]
+
+
+def test_unscaled_pendigits_converge_with_the_defaults(data_dir, model):
+    train = data_dir / "pendigits" / "pendigits.train.svm.gz"
+    result = report("train", train, "--model", model)
+    assert result["converged"] and result["objective"] == pytest.approx(695.1, rel=1.1e-3)
+    assert report("verify", train, "--model", model)["verified"]
+
+
+def test_atis_is_tagged_with_the_defaults(data_dir, model):
+    folder = data_dir / "ud_english_atis"
+    assert report("train", folder / "en_atis-ud-train.conllu.gz", "--model", model)["converged"]
+    assert (
+        report("evaluate", folder / "en_atis-ud-test.conllu.gz", "--model", model)["error"] < 0.011
+    )

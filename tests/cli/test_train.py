@@ -1,0 +1,192 @@
+"""`linmc train`: its report, its options and its refusals."""
+
+import math
+import shutil
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import linmc
+from tests.cli.running import (
+    SENTENCES,
+    refusal,
+    report,
+    run,
+    write_conll,
+    write_csv,
+    write_svmlight,
+)
+from tests.models.problems import K, M, N, noisy, objective, separable
+
+
+def test_the_report_describes_the_saved_model(rough, model):
+    result = report("train", rough, "--model", model, "-C", 2, "--tol", 1e-4, "--delta", 0.1)
+    (X, y), loaded = noisy(), linmc.load(model)
+    assert [result[key] for key in ("examples", "features", "classes")] == [M, N, K]
+    assert result["converged"] and result["kept"] == len(loaded.support_)
+    assert result["objective"] == pytest.approx(objective(loaded, X, y, 2))
+    assert result["duality_gap"] <= 1e-4 * result["objective"]
+    assert result["training_error"] == pytest.approx(1 - loaded.score(X, y))
+    assert result["risk_bound"] == linmc.risk_bound(result["kept"], M, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("options", "estimator"),
+    [
+        ("--hard --no-intercept", linmc.MinNormClassifier(C=math.inf, fit_intercept=False)),
+        (
+            "--learner perceptron --shuffle 4",
+            linmc.PerceptronClassifier(shuffle=True, random_state=4),
+        ),
+        ("--learner perceptron --average", linmc.PerceptronClassifier(average=True)),
+        ("-C 1,0.01", linmc.MinNormClassifier(C=[0.01, 1])),
+    ],
+)
+def test_the_command_and_the_estimators_agree(clean, model, options, estimator):
+    run("train", clean, "--model", model, *options.split())
+    loaded = linmc.load(model)
+    assert loaded.get_params() == estimator.get_params()
+    np.testing.assert_allclose(loaded.coef_, estimator.fit(*separable()).coef_, atol=1e-9)
+
+
+def test_the_text_says_what_the_bound_is_about(clean, rough, model):
+    result = run("train", clean, "--model", model, "--hard", "--delta", 0.01)
+    assert "of new rows are wrong, with 99% confidence" in result.stdout
+    assert "'label'" in result.stderr and "[red]model.linmc" in result.stdout
+    assert "approximate" not in result.stdout and "guessing" not in result.stdout
+    text = run("train", rough, "--model", model, "-C", "0.001,0.002").stdout
+    for remark in "approximate", "among 2 values", "guessing the commonest", "linmc evaluate":
+        assert remark in text
+
+
+def test_cross_validation_counts_errors_on_rows_that_were_held_out(tmp_path, model):
+    # With a feature of its own for each row, the training error is 0 and nothing carries over.
+    data = tmp_path / "memory.npz"
+    np.savez(data, X=np.eye(M), y=noisy()[1])
+    result = report("train", data, "--model", model, "-C", "10,100", "--no-intercept")
+    assert result["training_error"] == 0
+    assert all(row["error"] > 0.5 for row in result["cross_validation"])
+    assert result["risk_bound"] == 1
+
+
+@pytest.mark.parametrize("options", ["--learner perceptron", "--tol 1e-12"])
+def test_an_unconverged_run_saves_and_warns(rough, model, options):
+    arguments = "train", rough, "--model", model, "--max-iter", 1, *options.split()
+    result = run(*arguments)
+    assert "DID NOT CONVERGE" in result.stdout and "--max-iter" in result.stderr
+    assert not linmc.load(model).converged_
+    assert report(*arguments)["risk_bound"] is None
+
+
+def test_a_witness_is_given_in_lines_and_leaves_the_old_model(tmp_path, model):
+    data = tmp_path / "line.svm"
+    data.write_text("# equal rows\n0 1:-5\n\n0 1:2\n1 1:2\n")
+    model.write_bytes(b"old")
+    assert "line.svm: lines 4, 5" in run("train", data, "--model", model, "--hard", status=1).stdout
+    result = report("train", data, "--model", model, "--hard", status=1)
+    assert result["witness"] == [1, 2] and result["witness_lines"] == [4, 5]
+    assert model.read_bytes() == b"old" and len(list(tmp_path.iterdir())) == 2
+
+
+def test_every_format_gives_the_same_model(tmp_path, rough, model):
+    X, y = noisy()
+    np.savez(tmp_path / "rows.npz", X=X, y=y)
+    np.save(tmp_path / "X.npy", X)
+    np.save(tmp_path / "y.npy", y)
+    expected = report("train", rough, "--model", model)["objective"]
+    for data in write_svmlight(tmp_path / "rows.svm", X, y), tmp_path / "rows.npz", tmp_path:
+        result = report("train", data, "--model", model)
+        assert result["objective"] == pytest.approx(expected, rel=1e-3)
+        assert report("verify", data, "--model", model)["verified"]
+
+
+def test_the_options_for_reading_are_remembered_for_the_audit(tmp_path, model):
+    X, y = separable()
+    rows = (f"r{i}|{y[i]}|" + "|".join(map(str, X[i])).replace(".", ",") for i in range(M))
+    data = tmp_path / "table.txt"
+    data.write_text("\n".join(rows), encoding="utf-16-le")
+    options = "--format csv --label 2 --ignore 1 --delimiter | --decimal , --no-header"
+    run("train", data, "--model", model, "--hard", *options.split(), "--encoding", "utf-16-le")
+    assert linmc.load(model).score(X, y) == 1
+    assert report("verify", data, "--model", model)["verified"]
+
+
+def test_hashed_features_take_a_column_each(tmp_path, model):
+    data = tmp_path / "hashed.svm"
+    data.write_text("1 3000000000:1\n2 5:1\n")
+    assert report("train", data, "--model", model)["features"] == 2
+    assert run("predict", data, "--model", model).stdout == "1\n2\n"
+
+
+def test_sequences_count_as_wholes(tmp_path, model):
+    data = write_conll(tmp_path / "tags.conll", *SENTENCES)
+    result = report("train", data, "--model", model, "--transitions", "none")
+    assert result["examples"] == len(SENTENCES) and result["classes"] == 5
+    assert result["weights"] == 5 * (result["features"] + 1)
+    assert "whole sequences" in run("train", data, "--model", model).stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--hard -C 1", "exclude"),
+        ("--learner perceptron -C 1", "not the perceptron"),
+        ("--learner perceptron --devices 2", "sequential"),
+        ("--learner forest", "forest"),
+        ("--average", "--learner perceptron"),
+        ("-C 0", "positive"),
+        ("-C one", "-C takes a number"),
+        ("-C 1,inf", "finite"),
+        ("--tol 0", "tol"),
+        ("--delta 1", "between 0 and 1"),
+        ("--delta nan", "between 0 and 1"),
+        ("--processes 2", "go together"),
+        ("--coordinator 127.0.0.1:1 --processes 2 --process-id 2", "less than"),
+        ("--coordinator 127.0.0.1 --processes 2 --process-id 0", "HOST:PORT"),
+        ("--transitions counts", "for sequences"),
+        ("--label e", "'e'"),
+    ],
+)
+def test_bad_usage_is_named(clean, model, options, cause):
+    assert cause in refusal("train", clean, "--model", model, *options.split())
+    assert not model.exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.svm", "", "empty"),
+        ("a.svm", "1 1:1\n+1 1:2\n1.0 2:1\n", "one class"),
+        ("a.svm", "0.137 1:1\n0.25 1:2\n", "regression"),
+        ("a.svm", "1,3 2:1\n", "multilabel"),
+        ("a.svm", "1 1:1\n2 1:1 1:2\n", "a.svm, line 2"),
+        ("a.csv", "a,b,y\n1,2,0\n3,nan,1\n", "a.csv, line 3, column"),
+        ("a.csv", "a,b,y\n1,2,0\n3,,1\n", "a.csv, line 3, column"),
+        ("a.csv", "a,b,y\n1,2,0\n3,1\n", "a.csv, line 3"),
+    ],
+)
+def test_bad_files_are_named_and_leave_the_old_model(tmp_path, model, name, text, cause):
+    (tmp_path / name).write_text(text)
+    model.write_bytes(b"old")
+    assert cause in refusal("train", tmp_path / name, "--model", model)
+    assert model.read_bytes() == b"old"
+
+
+def test_what_cannot_be_written_is_found_before_training(clean, tmp_path, model, monkeypatch):
+    monkeypatch.delattr("linmc._models.training.train")
+    assert "gone/m: No such file" in refusal("train", clean, "--model", tmp_path / "gone" / "m")
+    assert "Is a directory" in refusal("train", clean, "--model", tmp_path)
+    assert "Is a directory" in refusal("train", clean, "--model", model, "--checkpoint", tmp_path)
+    assert "different files" in refusal("train", clean, "--model", clean)
+    assert "gone.csv: No such file" in refusal("train", tmp_path / "gone.csv", "--model", model)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10))
+    assert "the disk has" in refusal("train", clean, "--model", model)
+
+
+def test_too_little_memory_is_a_message(tmp_path, model, monkeypatch):
+    data = write_csv(tmp_path / "rows.csv", *noisy())
+    monkeypatch.setattr("linmc._models.training.train", lambda *_: np.empty(2**58))
+    assert "Out of memory" in refusal("train", data, "--model", model)
+    monkeypatch.setattr("linmc._models.training.memory", lambda: 100)
+    assert "3 classes and 4 features make 15 weights" in refusal("train", data, "--model", model)

@@ -1,0 +1,146 @@
+"""`SequenceClassifier`, on arrays, sparse matrices and feature dicts."""
+
+import math
+from itertools import pairwise, product
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import linmc
+from linmc import NotSeparableError, SequenceClassifier
+from linmc._models.feature_dicts import vectorise
+from tests.models.problems import K, N, chains
+
+
+def lists(y):
+    return [word.tolist() for word in y]
+
+
+def score_of(model, scores, word):
+    steps = sum(model.transitions_[a, b] for a, b in pairwise(word))
+    return scores[range(len(word)), word].sum() + steps
+
+
+@pytest.mark.parametrize("options", [{"C": math.inf}, {"learner": "perceptron"}], ids=str)
+def test_the_exact_learners_read_every_word_from_the_kept_ones(options):
+    X, y = chains()
+    model = SequenceClassifier(**options).fit(X, y)
+    assert model.converged_ and model.predict(X) == lists(y)
+    assert model.risk_bound() == linmc.risk_bound(len(model.support_), len(X))
+    again = SequenceClassifier(**options).fit(
+        *([part[i] for i in model.support_] for part in (X, y))
+    )
+    np.testing.assert_allclose(again.transitions_, model.transitions_, atol=1e-6)
+
+
+def test_predictions_and_objective_agree_with_enumeration():
+    X, y = chains(noise=1)
+    model = SequenceClassifier(C=0.5).fit(X, y)
+    total = sum(np.sum(part**2) for part in (model.coef_, model.intercept_, model.transitions_)) / 2
+    for scores, true, best in zip(model.decision_function(X), y, model.predict(X), strict=True):
+        values = {w: score_of(model, scores, w) for w in product(range(K), repeat=len(true))}
+        assert list(max(values, key=values.get)) == best
+        total += 0.5 * max(v + np.sum(true != w) - values[tuple(true)] for w, v in values.items())
+    assert model.objective_ == pytest.approx(total, rel=1e-9)
+    assert model.score(X, y) == np.mean(np.concatenate(model.predict(X)) == np.concatenate(y))
+
+
+def test_only_transitions_tell_look_alike_letters_apart():
+    X, y = chains(noise=0)
+    with pytest.raises(NotSeparableError):
+        SequenceClassifier(C=math.inf, transitions=None).fit(X, y)
+    assert SequenceClassifier(learner="perceptron", transitions="presence").fit(X, y).converged_
+
+
+def test_every_form_of_the_sequences_gives_the_same_model():
+    X, y = chains()
+    names = [["abc"[letter] for letter in word] for word in y]
+    dicts = [[{f"x{j}": value for j, value in enumerate(row)} for row in x] for x in X]
+    dense = SequenceClassifier().fit(X, y)
+    for form in [sparse.coo_array(x) for x in X], lists(X), dicts:
+        model = SequenceClassifier().fit(form, names)
+        assert model.objective_ == pytest.approx(dense.objective_, rel=1e-3)
+        assert model.predict(form) == names and model.score(form, names) == 1
+
+
+def test_sequences_of_one_length_may_be_one_array_on_disk(tmp_path):
+    X, y = (np.array(part[4::5]) for part in chains())
+    np.save(tmp_path / "X.npy", X)
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    assert SequenceClassifier().fit(mapped, y).predict(mapped) == y.tolist()
+
+
+def test_feature_dicts_are_read_as_crfsuite_reads_them():
+    first = {"word": "#", "upper": True, "digit": np.False_, "size": 2.5, "tags": ["a", "b"]}
+    second = {"next": {"word": "go", "size": 2}}
+    (X, Y), columns = vectorise([[first, second], [["bias", "word:#"], {}]])
+    rows = [*X.toarray(), *Y.toarray()]
+    assert [{name: row[j] for name, j in columns.items() if row[j]} for row in rows] == [
+        {"word:#": 1, "upper": 1, "size": 2.5, "tags:a": 1, "tags:b": 1},
+        {"next:word:go": 1, "next:size": 2},
+        {"bias": 1, "word:#": 1},
+        {},
+    ]
+    (Z,), _ = vectorise([[{"new": 7, "bias": 3}]], columns)
+    assert Z.nnz == 1 and Z[0, columns["bias"]] == 3
+
+
+def test_one_very_long_sequence_among_short_ones():
+    X, y = chains(noise=0)
+    word = np.arange(10_000) % K
+    X, y = [*X, np.eye(N)[[0, 1, 1]][word]], [*y, word]
+    model = SequenceClassifier(learner="perceptron").fit(X, y)
+    assert model.predict(X) == lists(y) and model.predict([]) == []
+
+
+def test_the_choice_of_C_counts_positions_and_is_paid_for():
+    X, y = chains()
+    X = [x / 10 for x in X]
+    model = SequenceClassifier(C=[1e-4, 100], transitions=None).fit(X, y)
+    assert model.C_ == 100
+    assert model.risk_bound(0.1) == linmc.risk_bound(len(model.support_), len(X), 0.05)
+
+
+def test_an_averaged_perceptron_has_no_bound():
+    model = SequenceClassifier(learner="perceptron", average=True).fit(*chains())
+    with pytest.raises(ValueError, match="averaged"):
+        model.risk_bound()
+
+
+@pytest.mark.parametrize(
+    ("x", "word", "cause"),
+    [
+        (np.ones((5, N)), [0] * 4, "Sequence 7 has 5 positions and 4 labels"),
+        ([], [], "Sequence 7 is empty"),
+        (np.ones((2, N + 1)), [0, 1], "Sequence 7 has 5 features, not 4"),
+        (np.ones(N), [0], r"Sequence 7 has shape \(4,\)"),
+        (np.ones((1, N)), 0, "Sequence 7 needs a list of labels"),
+        ([[1, 2], [3]], [0, 1], "Sequence 7 must be an array of numbers"),
+        (np.full((2, N), np.nan), [0, 1], "NaN in sequence 7"),
+        (np.ones((1, N)), ["a"], "mix text and numbers"),
+        (np.ones((1, N)), [0.137], "continuous"),
+    ],
+)
+def test_a_bad_sequence_is_named(x, word, cause):
+    X, y = chains()
+    X[7], y[7] = x, word
+    with pytest.raises(ValueError, match=cause):
+        SequenceClassifier().fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "options", "cause"),
+    [
+        ([], [], {}, "no sequences"),
+        ([[{"a": 1}]], [], {}, "1 sequences, and y has 0"),
+        ([[{"a": 1}, {"b": 1}]], ["xx"], {}, "only one class"),
+        ([[{"a": 1}, {"b": None}]], ["xy"], {}, "Sequence 0, position 1: the feature 'b' is None"),
+        ([[{"a": 1}, "b"]], ["xy"], {}, "position 1: expected a dict"),
+        ([[{"a": 1}, {"b": 1}]], ["xy"], {"learner": "crf"}, "learner must be"),
+        ([[{"a": 1}, {"b": 1}]], ["xy"], {"transitions": True}, "transitions must be"),
+    ],
+)
+def test_bad_input_is_named(X, y, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        SequenceClassifier(**options).fit(X, y)
