@@ -1,15 +1,17 @@
 """The two parts of `linmc demo`. Each returns a title, facts for people and facts for programs."""
 
 import math
+import warnings
+from functools import partial
 from pathlib import Path
-from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
 from sklearn.datasets import load_digits
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
 
-from linmc import MinNormClassifier, SequenceClassifier
+from linmc import MinNormClassifier, PerceptronClassifier, SequenceClassifier
 from linmc._cli import reports
 from linmc._cli.output import percent
 from linmc._figures import RED, figure
@@ -19,7 +21,7 @@ from linmc.datasets import make_words
 
 Part = tuple[str, dict[str, str], dict[str, Any]]
 
-N_WORDS, N_FRESH_WORDS = 600, 600
+ALPHABET = "aceilnorst"
 
 
 def digits(delta: float, picture: Path) -> Part:
@@ -42,10 +44,13 @@ def digits(delta: float, picture: Path) -> Part:
 
 
 def words(delta: float, picture: Path) -> Part:
-    X, y = make_words(N_WORDS, length=(4, 8), random_state=0)
-    X_test, y_test = make_words(N_FRESH_WORDS, length=(4, 8), random_state=1)
-    model = SequenceClassifier().fit(X, y)
-    letters = MinNormClassifier().fit(np.concatenate(X), np.concatenate(y))
+    write = partial(make_words, length=(4, 8), alphabet=ALPHABET, noise=0.01, separable=True)
+    (X, y), (X_test, y_test) = write(4000, random_state=0), write(1000, random_state=1)
+    model = SequenceClassifier(learner="perceptron").fit(X, y)
+    # Without their neighbours, look-alike letters are not separable: this cannot converge.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        letters = PerceptronClassifier(average=True, max_iter=10)
+        letters.fit(np.concatenate(X), np.concatenate(y))
     test = Labelled(X_test, y_test, model.classes_)
     whole, alone = model.predict(X_test), [letters.predict(x) for x in X_test]
     errors, bound = test.errors(whole), model.risk_bound(delta)
@@ -54,14 +59,15 @@ def words(delta: float, picture: Path) -> Part:
     _draw_words(test, whole, alone, picture)
     kept, d = len(model.support_), len(model._fitted.weights)
     facts = {
-        "Kept": f"{kept} of {len(y):,} words, for {d:,} weights",
-        "Risk bound": reports.at_most(bound, delta, model._fitted) + " (approximate)",
+        "Kept": f"{kept:,} of {len(y):,} words, for {d:,} weights",
+        "Risk bound": reports.at_most(bound, delta, model._fitted),
         "Held-out error": reports.describe_errors(wrong, len(test), "word"),
         "Wrong letters": f"{percent(error)}, against {percent(error_alone)} read one by one",
     }
     result = {"examples": len(y), "kept": kept, "weights": d, "risk_bound": bound, "error": error}
     result |= {"sequence_error": wrong / len(test), "error_letter_by_letter": error_alone}
-    return "Synthetic words: 128 pixels a letter and 26 letters, read as a whole", facts, result
+    title = f"Synthetic words from {len(ALPHABET)} letters, read as wholes by the perceptron"
+    return title, facts, result
 
 
 def _draw_digits(X: np.ndarray, y: np.ndarray, n_examples: int, path: Path) -> None:
@@ -79,15 +85,15 @@ def _draw_digits(X: np.ndarray, y: np.ndarray, n_examples: int, path: Path) -> N
 def _draw_words(test: Labelled, whole: list[Any], alone: list[Any], path: Path) -> None:
     cell, longest = 10, max(map(len, test.y))
     with figure(path, rows=4, columns=3, size=(9.5, 6.2)) as (fig, panels):
-        fig.suptitle("Fresh words, read as a whole and letter by letter (mistakes in red)")
+        fig.suptitle("Fresh words, read as a whole and letter by letter (mistakes in bold)")
         for i, axes in enumerate(panels):
             images = np.pad(test.X[i].reshape(-1, 16, 8), ((0, 0), (0, 0), (1, 1)))
             axes.imshow(np.hstack(list(images)), cmap="gray_r", interpolation="nearest")
-            for height, name, best in (22, "whole", whole[i]), (29, "letters", alone[i]):
+            for height, name, best in (22, "whole", whole[i]), (29, "singly", alone[i]):
                 axes.text(-2, height, name, ha="right", color="gray", size=9)
                 for t, (letter, true) in enumerate(zip(best, test.y[i], strict=True)):
                     style = {} if letter == true else {"color": RED, "weight": "bold"}
                     x = (t + 0.45) * cell
-                    axes.text(x, height, ascii_lowercase[letter], style, ha="center", size=13)
+                    axes.text(x, height, ALPHABET[letter], style, ha="center", size=13)
             axes.set(xlim=(-16, longest * cell), ylim=(33, -2))
             axes.set_axis_off()
