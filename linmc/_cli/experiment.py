@@ -47,11 +47,11 @@ def experiment(
     if as_json:
         output.print_json(summary)
         return
-    output.show(f"{plan.title}.\nThe tables give the {plan.y_name}.")
+    output.show(f"{plan.title}.\nIn the tables: {plan.y_name}.")
     if any(row["low"] < row["high"] for row in summary["rows"]):
         output.show("Brackets hold 95% intervals.")
     for panel in plan.panels:
-        output.show(f"\n{panel.title}; x is {panel.x_name}")
+        output.show(f"\n{panel.title} (x: {panel.x_name})")
         output.table(*report.tabulate(results[panel.name]), left=0)
     output.show(f"\n{summary['conclusion']}\nWrote {', '.join(map(str, paths))}.")
 

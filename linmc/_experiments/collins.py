@@ -40,7 +40,7 @@ def plan(settings: Settings) -> Plan:
         doublings,
     )
     return Plan(
-        "Collins' question: the log of the number of labels is paid by some ERMs, not by all",
+        "Collins' question: some ERMs pay for log |Y|, and the perceptron does not",
         gaps.y_name(settings),
         [main, margin, baselines],
         _conclude,

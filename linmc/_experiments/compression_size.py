@@ -24,41 +24,42 @@ _CLEAREST = 0.75  # the share of the inputs drawn that is used: with no margin, 
 _WORD_LENGTH = 6
 _FIXED_DIMENSION = 64
 _FIXED_SAMPLE = 1024
+_FIXED_R = 100
 _FILES = {"dna": "dna/dna.scale.gz"}  # the separable flat sets under $LINMC_DATA
 
 
 def plan(settings: Settings) -> Plan:
-    quick, d, m = settings.quick, _FIXED_DIMENSION, _FIXED_SAMPLE
-
-    def panel(name: str, title: str, x_name: str, sizes: list[Any], measure: Any) -> Panel:
+    def panel(name: str, title: str, x_name: str, measure: Any, quick: Any, full: Any) -> Panel:
+        sizes = quick if settings.quick else full
         return Panel(name, title, x_name, sizes, partial(measure, settings.seed), log_x=True)
 
-    dimensions = [16, 64, 256] if quick else [2**i for i in range(4, 12)]
+    fixed, dimensions = f"d = {_FIXED_DIMENSION}", [2**i for i in range(4, 12)]
     panels = [
-        panel("main", "Flat classes, 2d ln d examples", "dimension d", dimensions, _flat),
-        panel(
-            "words", "Words, 2d examples", "dimension d", dimensions[: 2 if quick else 8], _words
-        ),
+        panel("main", "Flat classes, 2d ln d examples", "dimension d", _flat, [16, 64], dimensions),
+        panel("words", "Words, 2d examples", "dimension d", _words, [16, 32], dimensions),
         panel(
             "examples",
-            f"More examples, at d = {d}",
+            f"More examples, at {fixed}",
             "sample size m",
-            [64, 1024] if quick else [4**i for i in range(2, 9)],
             _examples,
+            quick=[16, 64, 1024],
+            full=[4**i for i in range(2, 9)],
         ),
         panel(
             "margin",
-            f"A smaller margin, at d = {d} and m = {m:,}",
+            f"A smaller margin, at {fixed}",
             "R, which is 1/margin²",
-            [16, 4, 1, 1 / 4] if quick else [32, 8, 4, 2, 1, 1 / 2, 1 / 4, 1 / 16],
             _margin,
+            quick=[32, 4, 1, 1 / 4],
+            full=[32, 4, 2, 1, 1 / 2, 1 / 4, 1 / 16],
         ),
         panel(
             "labels",
-            f"More labels, at d = {d} and m = {m:,}",
+            f"More labels, at {fixed} and R = {_FIXED_R}",
             "number of labels",
-            [2, 32] if quick else [2**i for i in range(1, 9)],
             _labels,
+            quick=[2, 32],
+            full=[2**i for i in range(1, 9)],
         ),
     ]
     panels += [
@@ -131,9 +132,13 @@ def _margin(seed: int, push: float) -> Iterator[Point]:
 
 
 def _labels(seed: int, k: int) -> Iterator[Point]:
-    """Each label has its own Gaussian Ψ, so that the dimension does not grow with their number."""
-    psi = Explicit(_FIXED_DIMENSION)
-    return _kept(k, compress(*draw(psi, (k, psi.dim), _FIXED_SAMPLE, seed)), {"d": psi.dim})
+    """Each label has a random Ψ in the unit ball. The best on one axis is pushed 1/√R further."""
+    psi, push = Explicit(_FIXED_DIMENSION), _FIXED_R**-0.5
+    X = np.random.default_rng(seed).standard_normal((_FIXED_SAMPLE, k, psi.dim))
+    X *= (1 - push) / np.linalg.norm(X, axis=2, keepdims=True)
+    y = X[..., 0].argmax(axis=1)
+    X[np.arange(len(X)), y, 0] += push
+    return _kept(k, compress(psi, X, y), {"d": psi.dim, "4R": 4 * _FIXED_R})
 
 
 def _real_sets() -> dict[str, Callable[[], tuple[Any, Any]]]:
@@ -170,7 +175,7 @@ def _conclude(results: Results) -> str:
     per_r = max(point.y / point.x for point in margin["perceptron"])
     return (
         f"From d = {flat[0].x} to {flat[-1].x:,}, where d ln d is {math.log(flat[-1].x):.1f} d, "
-        f"the minimum norm kept at most {most['min-norm']:.2f} d examples and the perceptron at most "
-        f"{most['perceptron']:.1f} d (and {per_r:.2f} R as the margin shrank); every "
+        f"the minimum norm kept at most {most['min-norm']:.2f} d examples and the perceptron at "
+        f"most {most['perceptron']:.1f} d (and {per_r:.2f} R as the margin shrank); every "
         "decompression was right on its whole sample."
     )

@@ -50,7 +50,7 @@ def against_labels(
     return Panel(
         name,
         title,
-        "n, and the number of labels 2ⁿ + 1",
+        "n, for 2ⁿ + 1 labels",
         sizes,
         lambda n: measure(embedding(n), n, others, settings, doublings),
         tick=lambda n: f"{n}\n{2**n + 1:,}",

@@ -1,4 +1,4 @@
-"""An experiment's picture: its panels side by side, measurements in colour and theory in lines."""
+"""An experiment's picture: its panels side by side, measurements as markers and theory dashed."""
 
 import os
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import StrMethodFormatter
+from matplotlib.ticker import LogLocator, StrMethodFormatter
 
 from linmc._figures import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, figure
 
@@ -31,67 +31,79 @@ _LOOKS = {
     THEORY + "m": ("the whole sample", GREY, "-."),
 }
 _COLUMNS = 3
-_DODGE = 0.011  # of the axis: how far apart points of one size are drawn, so that all show
+_LONGEST_LEGEND = 5
+_DODGE = 0.005  # of the axis, for each series: points of one size are set apart so that all show
 
 
 def draw(plan: Plan, results: Results, path: str | os.PathLike[str]) -> None:
     panels = [panel for panel in plan.panels if panel.inside is None]
     columns, rows = min(len(panels), _COLUMNS), -(-len(panels) // _COLUMNS)
-    size = max(4.6 * columns, 6.6), 3.8 * rows + 0.5
+    size = max(4.6 * columns, 6.6), 3.6 * rows + 0.7
     with figure(path, rows=rows, columns=columns, size=size) as (fig, axes):
-        fig.suptitle(plan.title)
+        fig.suptitle(plan.title, fontweight="bold")
+        spare, every = axes[len(panels) :], {}
         for ax, panel in zip(axes, panels, strict=False):
-            _draw_panel(ax, panel, results[panel.name], plan.log_y)
+            points = results[panel.name]
+            handles = _draw_series(ax, points, panel.log_x)
             for guest in plan.panels:
                 if guest.inside == panel.name:
-                    _draw_guest(ax, guest, results[guest.name])
+                    _draw_guest(ax, guest.title, results[guest.name])
+            _scale(ax, panel, points, plan.log_y)
+            every |= handles
+            if not spare:
+                n_columns = 1 + (len(handles) > _LONGEST_LEGEND)
+                ax.legend(handles=list(handles.values()), loc="upper left", ncols=n_columns)
         for ax in axes[::columns]:
             ax.set_ylabel(plan.y_name)
-        for ax in axes[len(panels) :]:
-            ax.remove()
+        for ax in spare:
+            ax.set_axis_off()
+        if spare:
+            title = "Hollow markers are real data"
+            spare[0].legend(handles=list(every.values()), loc="center", fontsize=11, title=title)
 
 
-def _draw_panel(ax: Axes, panel: Panel, points: Sequence[Point], log_y: bool) -> None:
-    series = by_series(points)
-    dodged = [name for name, line in series.items() if any(p.low < p.high for p in line)]
-    handles: list[Any] = []
+def _draw_series(ax: Axes, points: Sequence[Point], log_x: bool) -> dict[str, Any]:
+    """A measured series is joined by a line unless its theory runs beside it."""
+    series, handles = by_series(points), {}
+    uncertain = [name for name, line in series.items() if any(p.low < p.high for p in line)]
     for name, line in series.items():
         label, colour, shape = _LOOKS[name]
         x, y, low, high = np.array([point[1:] for point in line], float).T
+        look: dict[str, Any] = {"color": colour, "label": label, "linewidth": 1.1}
         if name.startswith(THEORY):
-            handles += ax.plot(x, y, shape, color=colour, linewidth=1.1, label=label, zorder=1)
-        elif name in dodged:
-            x = _shifted(x, _DODGE * (dodged.index(name) - (len(dodged) - 1) / 2), panel.log_x)
-            bars, look = (y - low, high - y), {"color": colour, "label": label, "elinewidth": 1}
-            handles.append(ax.errorbar(x, y, bars, fmt=shape, markersize=5, **look))  # type: ignore[arg-type]
-        else:
-            handles += ax.plot(x, y, marker=shape, color=colour, label=label)
+            handles[name] = ax.plot(x, y, shape, zorder=1, **look)[0]
+            continue
+        if name in uncertain:
+            shift = _DODGE * len(uncertain) * (uncertain.index(name) - (len(uncertain) - 1) / 2)
+            x = x * (x.max() / x.min()) ** shift if log_x else x + shift * np.ptp(x)
+            look["yerr"] = y - low, high - y
+        style = shape if THEORY + name in series else shape + "-"
+        handles[name] = ax.errorbar(x, y, fmt=style, markersize=5, **look)
+    return handles
 
+
+def _draw_guest(ax: Axes, title: str, points: Sequence[Point]) -> None:
+    for point in points:
+        _, colour, shape = _LOOKS[point.series]
+        ax.plot(point.x, point.y, shape, color=colour, markerfacecolor="white", markersize=6)
+    lowest = min(points, key=lambda point: point.y)
+    ax.annotate(title, (lowest.x, lowest.y), (6, -4), textcoords="offset points", fontsize=9)
+
+
+def _scale(ax: Axes, panel: Panel, points: Sequence[Point], log_y: bool) -> None:
     ax.set(title=panel.title, xlabel=panel.x_name)
     if panel.log_x:
         ax.set_xscale("log")
+        ax.xaxis.set_major_locator(LogLocator(base=4))
     if log_y:
         ax.set_yscale("log")
+        ax.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
     else:
-        ax.set_ylim(0, max(point.high for point in points) * (1.1 if len(series) < 6 else 1.6))
+        headroom = 1.1 if len(by_series(points)) <= _LONGEST_LEGEND else 1.45
+        ax.set_ylim(0, headroom * max(point.high for point in points))
     for axis in ax.xaxis, ax.yaxis:
         axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     if panel.tick:
         sizes = sorted({point.x for point in points})
         ax.set_xticks(sizes, [panel.tick(size) for size in sizes], fontsize=9)
     ax.minorticks_off()
-    ax.legend(handles=handles, loc="upper left", ncols=1 if len(series) < 6 else 2)
-
-
-def _draw_guest(ax: Axes, panel: Panel, points: Sequence[Point]) -> None:
-    """Hollow markers, with the panel's title below the lowest."""
-    for point in points:
-        _, colour, shape = _LOOKS[point.series]
-        ax.plot(point.x, point.y, shape, color=colour, markerfacecolor="white", markersize=6)
-    lowest = min(points, key=lambda point: point.y)
-    place = {"textcoords": "offset points", "ha": "center", "va": "top", "fontsize": 9}
-    ax.annotate(panel.title, (lowest.x, lowest.y), (0, -6), **place)  # type: ignore[arg-type]
-
-
-def _shifted(x: np.ndarray, share: float, log: bool) -> np.ndarray:
-    return x * (x.max() / x.min()) ** share if log else x + share * np.ptp(x)

@@ -65,7 +65,7 @@ def _measure(settings: Settings, n: int) -> Iterator[Point]:
     cases.append(Case(target, hardest))
     for name, guess in ("proper", random_half), ("good-erm", constant_star):
         learner = {target: partial(wrong_points, guess, inside)}
-        need = sample_complexity(learner, cases, settings, doublings=5 if settings.quick else 8)
+        need = sample_complexity(learner, cases, settings, doublings=4 if settings.quick else 8)
         yield Point(name, n, *need)
     yield Point.exact(THEORY + "proper", n, exact.proper_need(n, mass, settings))
     yield Point.exact(THEORY + "good-erm", n, exact.good_erm_need(1, settings))

@@ -22,7 +22,7 @@ def plan(settings: Settings) -> Plan:
         return Panel(
             name,
             title,
-            "length of the words",
+            "word length",
             sizes,
             lambda t: gaps.measure(embedding(t), t, [good], settings, 4 if quick else 6),
             log_x=True,
