@@ -42,15 +42,18 @@ class Predictor:
         """The score of each class for each row; with two classes, their difference."""
         result = np.empty((X.shape[0], len(self.coef)))
         for rows, scores in self._chunks(X):
-            result[rows] = scores
+            if len(scores) == len(result):
+                result = scores
+            else:
+                result[rows] = scores
         return result[:, 0] if len(self.coef) == 1 else result
 
     def _chunks(self, X: Any) -> Iterator[tuple[slice, np.ndarray]]:
-        """The scores, a few rows at a time, so that memory is small and stays in the cache."""
+        """The scores, some rows at a time, so that little memory is needed."""
         m, n = X.shape
         step = max(1, 2**21 // len(self.coef))
-        if not sparse.issparse(X):
-            step = min(step, max(256, 2**19 // n))
+        if not sparse.issparse(X) and not (X.dtype == np.float64 and X.flags.forc):
+            step = min(step, max(256, 2**19 // n))  # the product will make a copy of its rows
         for start in range(0, m, step):
             rows = slice(start, start + step)
             chunk = X if m <= step else X[rows]
