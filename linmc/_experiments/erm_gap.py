@@ -33,7 +33,7 @@ def plan(settings: Settings) -> Plan:
         "baselines",
         "Everyday training",
         Circle,
-        (2, 6) if quick else range(2, 7),  # descent slows with the margin, which falls as 4⁻ⁿ
+        (2, 6) if quick else (2, 4, 6),  # descent slows with the margin, which falls as 4⁻ⁿ
         gaps.BASELINES,
         settings,
         doublings,

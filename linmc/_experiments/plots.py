@@ -41,7 +41,8 @@ def draw(plan: Plan, results: Results, path: str | os.PathLike[str]) -> None:
     size = max(4.6 * columns, 6.6), 3.6 * rows + 0.7
     with figure(path, rows=rows, columns=columns, size=size) as (fig, axes):
         fig.suptitle(plan.title, fontweight="bold")
-        spare, every = axes[len(panels) :], {}
+        every: dict[str, Any] = {}
+        spare = axes[len(panels) :]
         for ax, panel in zip(axes, panels, strict=False):
             points = results[panel.name]
             handles = _draw_series(ax, points, panel.log_x)
@@ -58,13 +59,14 @@ def draw(plan: Plan, results: Results, path: str | os.PathLike[str]) -> None:
         for ax in spare:
             ax.set_axis_off()
         if spare:
-            title = "Hollow markers are real data"
-            spare[0].legend(handles=list(every.values()), loc="center", fontsize=11, title=title)
+            legend = spare[0].legend(handles=list(every.values()), loc=(0.2, 0.25), fontsize=11)
+            legend.set_title("Hollow markers are real data")
 
 
 def _draw_series(ax: Axes, points: Sequence[Point], log_x: bool) -> dict[str, Any]:
     """A measured series is joined by a line unless its theory runs beside it."""
-    series, handles = by_series(points), {}
+    series = by_series(points)
+    handles: dict[str, Any] = {}
     uncertain = [name for name, line in series.items() if any(p.low < p.high for p in line)]
     for name, line in series.items():
         label, colour, shape = _LOOKS[name]

@@ -34,14 +34,14 @@ def plan(settings: Settings) -> Plan:
         "Words, in a fixed dimension (d = 10)",
         WordEmbedding,
         "min-norm",
-        (3, 31, 255) if quick else (3, 15, 63, 255, 1023, 4095),
+        (3, 63, 255) if quick else (3, 15, 63, 255, 1023, 4095),
     )
     averaged = panel(
         "averaged",
         "Averaged words, at a fixed margin (R = 40)",
         AveragedWordEmbedding,
         "perceptron",
-        (3, 15, 63) if quick else (3, 7, 15, 31, 63, 127, 255),
+        (3, 15, 63) if quick else (3, 15, 63, 255),
     )
     return Plan(
         "Longer words cost some ERMs more examples, and the compression learners none",

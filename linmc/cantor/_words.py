@@ -135,7 +135,7 @@ class AveragedWordEmbedding(Names, AveragedWords):
 
     def _write(self, copy: np.ndarray, sets: np.ndarray) -> np.ndarray:
         X = np.zeros((*sets.shape, self.n_features))
-        word, position = np.indices(sets.shape, sparse=True)
+        word, position = np.ogrid[: len(copy), : self.length]
         start = self._n_targets * copy[:, None]
         X[word, position, start + position] = sets * np.sqrt(0.5)
         X[word, position, start + self.length] = np.sqrt(0.5)
@@ -143,7 +143,7 @@ class AveragedWordEmbedding(Names, AveragedWords):
 
     def _read(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         copy = X[:, 0, self.length :: self._n_targets].argmax(axis=1)
-        word, position = np.indices(X.shape[:2], sparse=True)
+        word, position = np.ogrid[: len(copy), : self.length]
         return copy, X[word, position, self._n_targets * copy[:, None] + position] > 0.5
 
     def _embed(self, target: np.ndarray) -> np.ndarray:
