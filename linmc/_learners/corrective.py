@@ -16,6 +16,8 @@ import scipy.sparse.linalg
 from . import pivoting
 from .atoms import Answer, column_sizes, tolerance, vanishes
 
+import os
+E=lambda k,v: float(os.environ.get(k,v))
 Iterate = tuple[np.ndarray, np.ndarray, float]  # multipliers, a guess at the active, the error
 
 _NEAR = 1e-5  # the error from which the guess is worth trying
@@ -33,7 +35,7 @@ def solve(Z: sp.csr_array, gram: np.ndarray | None, start: np.ndarray, error: fl
         raise ValueError("the features are so large that their squares overflow: scale them down")
     if not squares.all():
         return pivoting.solve(Z, squares == 0)
-    iterates = _descent(Z, squares, start) if gram is None else _interior_point(gram)
+    iterates = _descent(Z, squares, start) if gram is None else _interior_point(gram, start)
     active = start > 0
     for multipliers, active, reached in iterates:
         if reached <= error:
@@ -48,13 +50,18 @@ def solve(Z: sp.csr_array, gram: np.ndarray | None, start: np.ndarray, error: fl
     return pivoting.solve(Z, active)
 
 
-def _interior_point(gram: np.ndarray) -> Iterator[Iterate]:
+def _interior_point(gram: np.ndarray, start: np.ndarray) -> Iterator[Iterate]:
     """Mehrotra's predictor–corrector method, on atoms scaled to length 1."""
     n, norms = len(gram), np.sqrt(np.diag(gram))
     unit, targets = norms.mean(), norms.mean() / norms
     gram = gram / norms / norms[:, None]
     system = np.empty_like(gram)
-    x, slack = np.full(n, 10.0), np.full(n, 10.0)
+    # Begin at the last answer, pushed inside by as much as the new atoms fall short.
+    x = start * norms * unit
+    slack = gram @ x - targets
+    push = np.clip(-slack[slack < 0].mean() if (slack < 0).any() else 0, 1e-3, 1e3)
+    size = x.sum() / np.count_nonzero(x) if x.any() else 1
+    x, slack = x + E("PX",1) * size * min(push, 1), np.maximum(slack, 0) + E("PS",1) * push
     for _ in range(60):
         np.copyto(system, gram)
         system.flat[:: n + 1] += slack / x + 1e-14

@@ -16,6 +16,7 @@ from linmc.maps import FeatureMap
 from linmc.maps._blocks import Block, Sparse
 
 from . import atoms
+from .corrective import E
 from .devices import Kernel
 from .frank_wolfe import nearest_point
 from .pivoting import PRECISION_ADVICE
@@ -86,7 +87,7 @@ class _Search:
 
     @property
     def batch(self) -> int:
-        return max(_FEWEST_NEW, self.n_active // 2)
+        return max(int(E("FN",128)), int(self.n_active * E("BA",.5)))
 
     def begin(self) -> None:
         """Plain Frank–Wolfe steps on a few examples give the first weights."""
@@ -94,7 +95,7 @@ class _Search:
         for part in self.sample.parts[:1]:
             index = self.sample.cut(part, part.rows >= 0, self.sample.tile_size(part))[0]
             block = self.sample.tile(part, index).block()
-            p = np.asarray(nearest_point(self.sample.psi, _FIRST_STEPS, block))
+            p = np.asarray(nearest_point(self.sample.psi, int(E("FS",16)), block))
         p = self.team.add(np.nan_to_num(p))
         self.w = p / (p @ p) if 0 < p @ p < np.inf else np.zeros_like(p)
         if self.sample.n_examples > 2 * _POOL * self.team.n_processes:
@@ -131,7 +132,7 @@ class _Search:
         w = self.w
         if self.team.rank == 0:
             shortfall = np.median(1 - Z @ w) if len(rows) >= _FEWEST_NEW // 4 else 0
-            answer = self.working.correct(Z, rows, error=min(0.1 * shortfall, 0.03))
+            answer = self.working.correct(Z, rows, error=min(E("EF",.1) * shortfall, E("EM",.03)))
             self.exact = answer.exact
             if answer.weights is None:
                 self.working.reduce(convex=True)

@@ -18,16 +18,18 @@ from linmc.maps import FeatureMap
 from linmc.maps._blocks import Block, narrowed
 
 from .devices import Kernel, updating_kernel
-from .dual import Dual, Points, Survey, distances, values
+from .dual import Dual, Survey
+from .points import Points, distances, put, values
 from .sample import Part, take
 from .simplex import project
 
 import os
+STAT=[0,0,0,0]
 E=lambda k,v: float(os.environ.get(k,v))
 _HELD = 2**26  # numbers of a streamed sample that a round holds; the rest is read again
 _GROWTH = E("GR",2)
 _CENTRED = E("CE",3)  # p becomes the centre when the gradient's part of the gap is below this × the rest
-_RESIDUAL = E("RS",.2)  # of conjugate gradients
+_RESIDUAL = E("RS",.3)  # of conjugate gradients
 _MOST_PRODUCTS = int(E("MP",100))
 _CONSTRAINTS = E("CO",6)  # a Hessian from this many active constraints for each weight is good enough
 
@@ -48,7 +50,9 @@ class Newton:
     def __init__(self, dual: Dual, spectrum: tuple[Any, np.ndarray], sigma: float) -> None:
         self.dual, self.team, self.psi = dual, dual.team, dual.psi
         self.basis, self.moments = spectrum
-        self.sigma, self.reach = sigma, np.inf
+        self.sigma, self.reach, self.damping = sigma, np.inf, 0.0
+        self.blur = 0.0
+        self.signs = np.random.default_rng(0).integers(2, size=self.psi.dim) * 2.0 - 1
         self.tiles: list[_Tile] = []
 
     def improve(self, w: np.ndarray, survey: Survey, goal: float) -> np.ndarray:
@@ -63,23 +67,27 @@ class Newton:
             weights, gain, unsettled, rank = self._propose()
             done = gain - weights @ weights / 2 >= goal
             centred = np.square(w - weights).sum() / 2 < _CENTRED * unsettled
-            done, centred = team.agree((done, centred))
-            if done or centred:
+            better = E("BE",0) and gain - weights @ weights / 2 > dual.value
+            done, centred, better = team.agree((done, centred, better))
+            if done or centred or better:
                 dual.weights, dual.gain = weights, gain
                 for tile in self.tiles:
                     tile.points = tile.points._replace(mass=tile.proposal)
                 if done:
                     break
-                self.sigma *= _GROWTH
+                self.sigma *= _GROWTH if centred else 1
                 weights, _, _, rank = self._propose()
             direction = self._direction(weights - w, rank)
             length, spread = self._line_search(w, weights, direction)
+            self.damping = E("DA",0)*(self.damping / E("DD",2) if length == 1 else max(self.damping, E("D0",.003)) / length)
+            self.blur = length * spread
+            STAT[0]+=1; STAT[1]+=share; STAT[2]+=self.its; STAT[3]+=self.its*share*self.sub
             w, moved = w + length * direction, moved + length * spread
-            if E("V",0): print(f"   s {self.sigma:.3g} share {share:.3f} tiles {len(self.tiles)} rank {rank/len(w):.2f} cg {self.its} t {length:.2f} spread {spread:.3g} uns {unsettled:.3g} R {[p.mass.shape[1] for p in dual.points][:4]}")
+            if E("V",0): print(f"   s {self.sigma:.3g} damp {self.damping:.3g} share {share:.3f} tiles {len(self.tiles)} rank {rank/len(w):.2f} cg {self.its} t {length:.2f} spread {spread:.3g} uns {unsettled:.3g} R {[p.mass.shape[1] for p in dual.points][:4]}")
         self.reach = E("RE",2) * moved
         for tile in self.tiles:
             dual.points[tile.origin] = _put(
-                team, (), (), dual.points[tile.origin], tile.index, tile.points.mass, tile.values
+                team, (), (), dual.points[tile.origin], tile.index, tile.points._replace(worth=tile.values)
             )
         self.tiles = []
         return w
@@ -110,40 +118,39 @@ class Newton:
     def _direction(self, downhill: np.ndarray, rank: float) -> np.ndarray:
         dual, team = self.dual, self.team
         tiles = self.tiles[:: max(int(rank / (_CONSTRAINTS * self.psi.dim)), 1)]
-        faces = [_face(team, (), (), tile.points.cost, tile.proposal) for tile in tiles]
-        scale = self.sigma * rank / max(team.add(sum(np.sum(f[2]) for f in jax.device_get(faces))), 1)
-        self.its=0
+        faces = [_face(team, (), np.array([self.sigma, E("BL",.5) * self.blur], dual.dtype), tile.points, tile.proposal, tile.values) for tile in tiles]
+        scale = self.sigma * rank / max(team.add(sum(np.sum(f[1]) for f in faces)), 1)
+        self.its=0; self.sub=len(tiles)/max(len(self.tiles),1)
 
         def curvature(v: np.ndarray) -> np.ndarray:
             self.its+=1
             size = np.abs(v).max() + 1e-300  # keeps float32 in range
             shared = team.share((v / size).astype(dual.dtype))
             total = team.zeros(self.psi.dim, dual.dtype)
-            for tile, (face, cost, _) in zip(tiles, faces, strict=True):
-                total = _bend(team, self.psi, shared, total, tile.part.block(), tile.points.menu, face, cost)
+            for tile, (face, _) in zip(tiles, faces, strict=True):
+                total = _bend(team, self.psi, shared, total, tile.part.block(), tile.points, face)
             return scale * size * team.total(total)
 
-        return _conjugate_gradients(
-            lambda v: v + curvature(v), downhill, self._preconditioner(curvature), team.agree
+        # In the features' eigenbasis the curvature is roughly s × their moments: measure s.
+        def turned(v: np.ndarray) -> np.ndarray:
+            return self._turn(curvature(self._turn(v, back=True)))
+
+        moments = self.moments
+        probe = self.signs / np.sqrt(moments + 1e-6 * moments.mean() + 1e-300)
+        model = moments * max(probe @ turned(probe), 0) / (np.square(probe) @ moments + 1e-300)
+        diagonal = 1 + self.damping * model
+        step = _conjugate_gradients(
+            lambda v: diagonal * v + turned(v), self._turn(downhill), diagonal + model, team.agree
         )
+        return self._turn(step, back=True)
 
-    def _preconditioner(self, curvature: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
-        """Model the Hessian as I + s × (the features' second moments), and measure s."""
-        basis, moments = self.basis, self.moments
-
-        def turned(v: np.ndarray, matrix: Any) -> np.ndarray:
-            if basis is None:
-                return v
-            cells = len(basis) * self.psi.n_labels
-            return np.concatenate([(v[:cells].reshape(-1, len(basis)) @ matrix).ravel(), v[cells:]])
-
-        back = None if basis is None else basis.T
-        signs = np.random.default_rng(0).integers(2, size=len(moments)) * 2.0 - 1
-        whitened = signs / np.sqrt(moments + 1e-6 * moments.mean() + 1e-300)
-        probe = turned(whitened, back)
-        s = max(probe @ curvature(probe), 0) / (np.square(whitened) @ moments + 1e-300)
-        diagonal = 1 + s * moments
-        return lambda r: turned(turned(r, basis) / diagonal, back)
+    def _turn(self, v: np.ndarray, back: bool = False) -> np.ndarray:
+        """v in the features' eigenbasis, or back from it."""
+        if self.basis is None:
+            return v
+        cells = len(self.basis) * self.psi.n_labels
+        rows = v[:cells].reshape(-1, len(self.basis)) @ (self.basis.T if back else self.basis)
+        return np.concatenate([rows.ravel(), v[cells:]])
 
     def _line_search(
         self, w: np.ndarray, weights: np.ndarray, direction: np.ndarray
@@ -173,11 +180,11 @@ class Newton:
 def _conjugate_gradients(
     product: Callable[..., np.ndarray],
     target: np.ndarray,
-    precondition: Callable[..., np.ndarray],
+    diagonal: np.ndarray,
     agree: Callable[..., Any],
 ) -> np.ndarray:
     solution, residual = np.zeros_like(target), target.copy()
-    direction = precondition(residual)
+    direction = residual / diagonal
     size = first = residual @ direction
     for _ in range(_MOST_PRODUCTS):
         if agree(not size > _RESIDUAL**2 * first):
@@ -186,7 +193,7 @@ def _conjugate_gradients(
         length = size / max(direction @ image, direction @ direction)
         solution += length * direction
         residual -= length * image
-        scaled = precondition(residual)
+        scaled = residual / diagonal
         size, before = residual @ scaled, size
         direction = scaled + size / before * direction
     return solution
@@ -199,12 +206,8 @@ def _take_points(_: Any, __: Any, points: Points, index: jax.Array) -> Points:
 
 
 @updating_kernel
-def _put(_: Any, __: Any, points: Points, index: jax.Array, mass: Any, worth: Any) -> Points:
-    rows = jnp.where(index < 0, len(points.mass), index)
-    return points._replace(
-        mass=points.mass.at[rows].set(mass, mode="drop"),
-        worth=None if points.menu is None else points.worth.at[rows].set(worth, mode="drop"),
-    )
+def _put(_: Any, __: Any, points: Points, index: jax.Array, new: Points) -> Points:
+    return put(points, index, new)
 
 
 @Kernel
@@ -225,20 +228,27 @@ def _propose(psi: FeatureMap, sigma: Any, sums: Any, block: Block, points: Point
 
 
 @Kernel
-def _face(_: Any, __: Any, cost: jax.Array, p: jax.Array) -> Any:
-    """The candidates that p uses, as a unit vector for each example, and their total rank."""
-    size = (p > 0).sum(axis=1, keepdims=True, dtype=p.dtype)
-    return (p > 0) / jnp.sqrt(size), cost[:, None] * size, ((size[:, 0] - 1) * (cost > 0)).sum()[None]
+def _face(_: Any, shared: Any, points: Points, p: jax.Array, L: jax.Array) -> Any:
+    """How much each candidate bends the loss, and the number of active constraints.
+
+    Those that p uses count in full. Those that a step would soon bring in count in part, since
+    a Hessian that ignores them asks for steps that the line search must cut short.
+    """
+    sigma, blur = shared
+    v = points.mass + sigma * L
+    depth = (v - p).max(axis=1, keepdims=True) - v
+    face = jnp.where(p > 0, 1, 0.5 / jnp.square(1 + depth / (sigma * blur + 1e-20)))
+    rank = ((p > 0).sum(axis=1, dtype=p.dtype) - 1) * (points.cost > 0)
+    return jnp.where(face > 1e-6, face, 0), rank.sum(keepdims=True)
 
 
 @updating_kernel
-def _bend(
-    psi: FeatureMap, v: Any, total: Any, block: Block, menu: Any, face: Any, cost: Any
-) -> jax.Array:
+def _bend(psi: FeatureMap, v: Any, total: Any, block: Block, points: Points, face: Any) -> Any:
     """Add the loss's Hessian times v. A projection's derivative centres the scores on its face."""
-    scores = psi._scores(v, block.x, menu)
-    centred = scores - face * (scores * face).sum(axis=1, keepdims=True)
-    return psi._add(total, block.x, menu, cost * face**2 * centred)
+    scores = psi._scores(v, block.x, points.menu)
+    mean = (face * scores).sum(axis=1, keepdims=True) / face.sum(axis=1, keepdims=True)
+    amounts = points.cost.astype(v.dtype)[:, None] * face * (scores - mean)
+    return psi._add(total, block.x, points.menu, amounts)
 
 
 @updating_kernel

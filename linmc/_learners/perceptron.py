@@ -141,8 +141,7 @@ def _pages(
         return team.split(Page(tuple(blocks), which, index))
 
     if is_streamed(examples, team):
-        numbers = (examples.X.nnz if examples.sparse else examples.X.size) / len(examples)
-        pieces = divide(order, max(int(STREAMED_ROOM / (numbers + 1)), 1))
+        pieces = divide(order, max(STREAMED_ROOM * len(order) // (examples.n_numbers + 1), 1))
         return [(rows, partial(load, rows)) for rows in pieces]
     [rows] = divide(order, max(len(order), 64))
     page = load(rows)

@@ -107,7 +107,7 @@ class Sample:
         verdict = Verdict(np.full(len(self.examples) + 1, -np.inf), self.examples.y.copy())
         shared = self.team.share((w, np.float64(loss)))
 
-        def ask(part: Part) -> Any:
+        def ask(_: int, part: Part) -> Any:
             block = part.block()
             return oracle(self.team, self.psi, shared, block, block.y)
 
@@ -116,11 +116,11 @@ class Sample:
             verdict.rivals[self.examples.places(part.rows, part.shape)] = rivals
         return Verdict(verdict.values[:-1], verdict.rivals)
 
-    def each(self, launch: Callable[[Part], Any]) -> Iterator[Any]:
-        """`launch(part)` for every part. Streaming reads one part ahead, and no further."""
+    def each(self, launch: Callable[[int, Part], Any]) -> Iterator[Any]:
+        """`launch(number, part)` for every part. Streaming reads one part ahead, and no more."""
         pending: list[Any] = []
-        for part in self.parts:
-            pending.append(launch(part))
+        for i, part in enumerate(self.parts):
+            pending.append(launch(i, part))
             if self.streamed and len(pending) > 1:
                 yield jax.block_until_ready(pending.pop(0))
         yield from pending
@@ -150,8 +150,7 @@ def _load(examples: Examples, team: Team, rows: np.ndarray, shape: Shape, dtype:
 
 
 def is_streamed(examples: Examples, team: Team) -> bool:
-    X = examples.X
-    return examples.mapped or (12 * X.nnz if examples.sparse else 8 * X.size) > team.room()
+    return examples.mapped or (20 if examples.sparse else 8) * examples.n_numbers > team.room()
 
 
 def divide(rows: np.ndarray, most: int, n_devices: int = 1) -> np.ndarray:

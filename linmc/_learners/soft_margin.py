@@ -6,13 +6,13 @@ in play, and then improves the dual on those: by sweeps while they pay, else by 
 
 import numpy as np
 
-from . import sweeps
+from . import dual_state, sweeps
 from .dual import Dual, Survey
 from .newton import Newton, E
 from .records import Fit, Job, Progress, State
 from .sample import Sample
 
-_PATIENCE = 8  # rounds in which sweeps must halve the gap, and a quarter of those for float32
+_PATIENCE = int(E("PA",8))  # rounds in which sweeps must halve the gap, and a quarter of those for float32
 
 
 def solve(sample: Sample, costs: np.ndarray, tol: float, max_iter: int, job: Job) -> Fit:
@@ -31,14 +31,14 @@ def solve(sample: Sample, costs: np.ndarray, tol: float, max_iter: int, job: Job
     def newton(sigma: float) -> Newton:
         return Newton(dual, psi._spectrum(moments, examples), sigma * min(1, (10 / (stiffness + 1e-300)) ** E("SP",0.5)))
 
-    method = sweeps.Sweeps(dual) if sweeps.suits(dual) else newton(E("S0",0.5))
+    method = sweeps.Sweeps(dual) if sweeps.Sweeps.suit(dual) else newton(E("S0",0.5))
     w = best_w = psi._inward(start["weights"], examples) if start else np.zeros(psi.dim)
     n_iter = int(start["n_iter"]) if start and job.resume else 0
     best, gaps, converged = Survey(np.inf, [], []), [], False
 
     def state() -> State:
         weights = psi._outward(best_w, examples)
-        return {**dual.state(), **layout, "weights": weights, "n_iter": np.array(n_iter)}
+        return {**dual_state.save(sample, dual.points), **layout, "weights": weights, "n_iter": np.array(n_iter)}
 
     def certified() -> bool:
         if not team.agree(dual.value >= (1 - tol) * best.objective):
@@ -53,15 +53,14 @@ def solve(sample: Sample, costs: np.ndarray, tol: float, max_iter: int, job: Job
             best, best_w = survey, w
         if not np.isfinite(best.objective):
             raise ValueError("a score is not a number: check the map, or scale the features down")
-        dual.gap = best.objective - dual.value
-        gaps.append(min([dual.gap, *gaps[-1:]]))
-        if E("V",0): import time; print(n_iter, "%.2f"%(time.time()%100), survey.objective, dual.value)
+        gaps.append(min([best.objective - dual.value, *gaps[-1:]]))
+        if E("V",0): import time; print(n_iter, "%.2f"%(time.process_time()), survey.objective, dual.value,[p.mass.shape for p in dual.points[:4]])
         if (converged := certified()) or n_iter >= max_iter:
             break
         if job.report:
-            job.report(Progress(n_iter, f"gap {dual.gap / best.objective:.2%}", state))
-        if isinstance(method, sweeps.Sweeps) and _stalled(gaps, _PATIENCE):
-            method, w, gaps = newton(2), best_w, []
+            job.report(Progress(n_iter, f"gap {gaps[-1] / best.objective:.2%}", state))
+        if isinstance(method, sweeps.Sweeps) and team.agree(_stalled(gaps, _PATIENCE) or lengths is not None and len(gaps)>E("NS",2)):
+            method, w, gaps = newton(E("S1",2 if lengths is None else .1)), best_w, []
             survey = dual.survey(w)
         elif dual.dtype == np.float32 and team.agree(_stalled(gaps, 4 * _PATIENCE)):
             dual.widen()
@@ -72,8 +71,8 @@ def solve(sample: Sample, costs: np.ndarray, tol: float, max_iter: int, job: Job
     if not converged:
         dual.recompute()
     kept = [
-        part.rows[(used | (value >= -tol)) & (part.rows >= 0)]
-        for part, used, value in zip(sample.parts, dual.supported(), best.rival_values, strict=True)
+        part.rows[dual_state.rivals_with_mass(sample, part, points).any(axis=1) | (value >= -tol) & (part.rows >= 0)]
+        for part, points, value in zip(sample.parts, dual.points, best.rival_values, strict=True)
     ]
     return Fit(
         weights=psi._outward(best_w, examples),

@@ -27,7 +27,13 @@ class WorkingSet:
 
     def correct(self, new: sp.csr_array, rows: np.ndarray, error: float) -> Answer:
         """Take in new atoms, and solve the problem on all that are in hand."""
-        n_old = len(self.rows)
+        n_old, seen = len(self.rows), set(_fingerprints(self.Z))
+        fresh = []  # repeats come from repeated rows, and from atoms that a rough step left short
+        for i, fingerprint in enumerate(_fingerprints(new)):
+            if fingerprint not in seen:
+                seen.add(fingerprint)
+                fresh.append(i)
+        new, rows = new[fresh], rows[fresh]
         self.Z = sp.vstack([self.Z, new], format="csr")
         self.rows = np.append(self.rows, rows)
         with blas_for(len(self.rows)):
@@ -44,7 +50,7 @@ class WorkingSet:
     def prune(self, w: np.ndarray) -> None:
         """Drop the idle atoms that are farthest from being active."""
         margins = np.where(self.multipliers > 0, -np.inf, self.Z @ w)
-        stay = np.sort(np.argsort(margins, kind="stable")[: int(_RETAINED * self.n_active) + 16])
+        stay = np.sort(np.argsort(margins, kind="stable")[: int(corrective.E("RT",1.3) * self.n_active) + 16])
         self.Z, self.rows, self.multipliers = self.Z[stay], self.rows[stay], self.multipliers[stay]
         self.gram = None if self.gram is None else self.gram[np.ix_(stay, stay)]
 
@@ -62,3 +68,9 @@ class WorkingSet:
         shares = self.multipliers[active] * np.sqrt((Z * Z).sum(axis=1))
         point = np.linalg.norm(Z.T @ self.multipliers[active])
         self.multipliers[active[shares < 1e-14 * point]] = 0
+
+
+def _fingerprints(Z: sp.csr_array) -> list[tuple[int, int]]:
+    indices, ends = Z.indices.astype(np.int64), Z.indptr.tolist()
+    spans = map(slice, ends, ends[1:])
+    return [(hash(indices[span].tobytes()), hash(Z.data[span].tobytes())) for span in spans]

@@ -154,6 +154,15 @@ class FeatureMap:
         vectors = jax.vmap(jax.vmap(self._vector, (None, 0)))(x, labels).astype(w.dtype)
         return w + jnp.einsum("br,brd->d", amounts, vectors, precision="highest")
 
+    def _stiffness(self, x: Any, labels: jax.Array | None, amounts: jax.Array) -> jax.Array:
+        """‖Σ amount × Ψ(x, label)‖² / ‖amounts‖² for each example, or an estimate of it."""
+
+        def square(*example: Any) -> jax.Array:
+            alone = jax.tree.map(lambda a: a[None], example)
+            return jnp.square(self._add(jnp.zeros(self.dim, amounts.dtype), *alone)).sum()
+
+        return jax.vmap(square)(x, labels, amounts) / (jnp.square(amounts).sum(axis=1) + 1e-30)
+
     def _atoms(self, block: Block, rivals: jax.Array) -> Sparse:
         """Ψ(x, y) − Ψ(x, rival) for each example. An index may repeat."""
         vectors = jax.vmap(self._vector)

@@ -5,15 +5,11 @@ example, which is −1 beyond the word's end and need not be a real word. Each r
 other word, the first in dictionary order among equals.
 """
 
-from functools import reduce
-
 import jax
 import jax.numpy as jnp
 from jax import lax
 
 from ._blocks import first_max, pick
-
-_UNROLLED = 32  # up to this many letters, a maximum over them is written out term by term
 
 
 def by_position(table: jax.Array, against: jax.Array) -> jax.Array:
@@ -37,11 +33,7 @@ def best_endings(table: jax.Array, pairs: jax.Array, real: jax.Array) -> jax.Arr
 
     def step(later: jax.Array, at: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         here, goes_on = at
-        if len(pairs) > _UNROLLED:
-            onward = (pairs + later[:, None]).max(axis=2)
-        else:
-            options = (column + later[:, j, None] for j, column in enumerate(pairs.T))
-            onward = reduce(lambda a, b: jnp.where(a > b, a, b), options)
+        onward = (pairs + later[:, None]).max(axis=2)
         ending = here + jnp.where(goes_on[:, None], onward, 0)
         return ending, ending
 

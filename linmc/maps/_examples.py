@@ -27,6 +27,7 @@ class Examples:
         self.y = np.append(np.zeros(X.shape[0], np.int32), np.int32(-1))
         self.constant = constant  # whether packing appends the feature 1
         self.sparse = sp.issparse(X)
+        self.n_numbers = int(X.nnz if self.sparse else X.size)
         self.mapped = isinstance(X, np.memmap)
 
     def __len__(self) -> int:
@@ -46,10 +47,6 @@ class Examples:
     def places(self, rows: np.ndarray, shape: Shape) -> np.ndarray:
         return rows
 
-    def any_place(self, flags: np.ndarray) -> np.ndarray:
-        """For each example, whether one of its places is flagged."""
-        return flags[: len(self)]
-
     def buckets(self, rows: np.ndarray, rigid: bool = False) -> list[tuple[Shape, np.ndarray]]:
         """`rows` grouped by padded shape, so that one long example does not pad the others.
 
@@ -63,8 +60,14 @@ class Examples:
         _, first, group, counts = np.unique(
             keys, return_index=True, return_inverse=True, return_counts=True
         )
-        shapes, merged = (padded[first], group) if rigid else _merge(padded[first], counts, group)
+        shapes, merged = padded[first], group
+        if not rigid:
+            shapes, merged = _merge(shapes, counts, group, self._worth_a_kernel())
         return [(tuple(map(int, shapes[g])), rows[merged == g]) for g in np.unique(merged)]
+
+    def _worth_a_kernel(self) -> int:
+        """The padding that costs about as much as compiling for one more shape."""
+        return 2**12
 
     def pack(self, rows: np.ndarray, shape: Shape) -> Block:
         """The examples `rows` as a block; a row of −1 is padding."""
@@ -134,13 +137,13 @@ class Sequences(Examples):
             return np.stack([self.lengths, widths], axis=1)
         return self.lengths[:, None]
 
+    def _worth_a_kernel(self) -> int:
+        return 2**19 if self.sparse else 2**14
+
     def places(self, rows: np.ndarray, shape: Shape) -> np.ndarray:
         position = np.arange(shape[0])
         real = (position < self.lengths[rows, None]) & (rows[:, None] >= 0)
         return np.where(real, self.starts[rows, None] + position, -1)
-
-    def any_place(self, flags: np.ndarray) -> np.ndarray:
-        return np.logical_or.reduceat(flags[:-1], self.starts)
 
     def locate(self, place: int) -> str:
         row = np.searchsorted(self.starts, place, side="right") - 1
@@ -160,11 +163,11 @@ def _pieces(n_rows: int, row_bytes: int) -> Iterator[slice]:
 
 
 def _merge(
-    shapes: np.ndarray, counts: np.ndarray, group: np.ndarray
+    shapes: np.ndarray, counts: np.ndarray, group: np.ndarray, allowance: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Join groups, cheapest pair first, for as long as that adds little padding."""
     shapes, counts, owner = shapes.copy(), counts.copy(), np.arange(len(shapes))
-    spare = _SPARE_PADDING * (counts @ shapes.prod(axis=1)) + 2**12
+    spare = _SPARE_PADDING * (counts @ shapes.prod(axis=1)) + allowance
     while len(live := np.flatnonzero(counts)) > 1:
         joint = np.maximum(shapes[live, None], shapes[live])
         used = counts[live] * shapes[live].prod(axis=1)

@@ -33,6 +33,9 @@ class Multivector(RowWise):
     def _add(self, w: jax.Array, x: Any, labels: jax.Array | None, amounts: jax.Array) -> jax.Array:
         return self._add_rows(w, x, amounts if labels is None else self._spread(labels, amounts))
 
+    def _stiffness(self, x: Any, labels: jax.Array | None, amounts: jax.Array) -> jax.Array:
+        return self._squares(x)
+
 
 class Explicit(BuiltIn):
     """Any Ψ with few labels, written out: x is a table whose row y is Ψ(x, y).

@@ -96,18 +96,20 @@ class RowWise(BuiltIn):
         rows = jnp.einsum("bk,bn->kn", amounts, x, precision="highest")
         return w + jnp.pad(rows.ravel(), (0, self.dim - self._cells))
 
+    def _squares(self, x: Any) -> jax.Array:
+        return jnp.square(x.values if isinstance(x, Sparse) else x).sum(axis=-1)
+
     def _spread(self, labels: jax.Array, amounts: jax.Array) -> jax.Array:
         """The candidates' amounts, summed by label. A label of −1 has none."""
-        label = jnp.arange(self.n_labels, dtype=jnp.int32)
-        amounts = jnp.broadcast_to(amounts, labels.shape)
-        if labels.shape[-1] > 16:
-            return jnp.where(labels[..., None, :] == label[:, None], amounts[..., None, :], 0).sum(
-                -1
-            )
-        spread = jnp.zeros((*labels.shape[:-1], self.n_labels), amounts.dtype)
-        for r in range(labels.shape[-1]):  # unrolled, this fuses into one vectorised loop
-            spread += jnp.where(labels[..., r, None] == label, amounts[..., r, None], 0)
-        return spread
+        amounts = jnp.where(labels >= 0, amounts, 0)
+        if labels.shape[-1] <= 2:  # an atom: a comparison fuses with its neighbours, a scatter not
+            label = jnp.arange(self.n_labels, dtype=jnp.int32)
+            terms = jnp.where(labels[..., None] == label, amounts[..., None], 0)
+            return sum(jnp.unstack(terms, axis=-2), start=jnp.zeros((), terms.dtype))
+        owners = labels.shape[:-1]
+        starts = self.n_labels * jnp.arange(np.prod(owners), dtype=jnp.int32).reshape(*owners, 1)
+        cells = jnp.zeros(starts.size * self.n_labels, amounts.dtype).at[starts + labels.clip(0)]
+        return cells.add(amounts, mode="promise_in_bounds").reshape(*owners, self.n_labels)
 
     def _entries(self, x: Any, labels: jax.Array, amounts: jax.Array) -> Sparse:
         """For each example, Σ amount × (input in its label's row)."""

@@ -104,6 +104,12 @@ class Words(WordMap):
         index, counted = self._pairs(labels)
         return w.at[index].add(jnp.where(counted, amounts[:, None], 0), mode="promise_in_bounds")
 
+    def _stiffness(self, x: Any, labels: Any, amounts: jax.Array) -> jax.Array:
+        """As if the images were orthogonal, and each changed letter changed two pairs."""
+        by_position = jnp.square(self._spread(labels, amounts[:, None])).sum(axis=2)
+        square = (by_position * (self._squares(x) + 2 * bool(self.transitions))).sum(axis=1)
+        return square / (jnp.square(amounts).sum(axis=1) + 1e-30)
+
     def _atoms(self, block: Block, rivals: jax.Array) -> Sparse:
         rows = super()._atoms(block, rivals)
         if self.transitions is None:
