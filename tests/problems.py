@@ -2,11 +2,15 @@
 
 import itertools
 
+import cvxpy as cp
 import jax.numpy as jnp
 import numpy as np
 import scipy.sparse as sp
+from scipy.optimize import linprog
 
 from linmc.maps import AveragedWords, Explicit, FeatureMap, Multivector, Words
+
+TIGHT = {"solver": "CLARABEL", "tol_gap_abs": 1e-10, "tol_gap_rel": 1e-10, "tol_feas": 1e-10}
 
 
 class Rotations(FeatureMap):
@@ -117,3 +121,41 @@ def problem(name, seed, m=24, noise=0.0):
     for i in np.flatnonzero(rng.random(m) < noise):
         y[i] = other[i]
     return psi, X, y
+
+
+def hinge_objective(psi, X, y, w, costs):
+    losses = []
+    for example in zip(X, y, strict=True):
+        atoms, distances = atoms_of(psi, *example)
+        losses.append(max((distances - atoms @ w).max(), 0))
+    return w @ w / 2 + np.sum(costs * np.array(losses))
+
+
+def least_norm(Z):
+    """min ‖v‖² with Zv ≥ 1, by cvxpy."""
+    v = cp.Variable(Z.shape[1])
+    return cp.Problem(cp.Minimize(cp.sum_squares(v)), [Z @ v >= 1]).solve(**TIGHT)
+
+
+def least_hinge(psi, X, y, costs):
+    """The soft margin's optimum over all rivals, by cvxpy."""
+    atoms, distances = zip(*(atoms_of(psi, *e) for e in zip(X, y, strict=True)), strict=True)
+    owner = np.repeat(np.arange(len(y)), [len(d) for d in distances])
+    w, loss = cp.Variable(psi.dim), cp.Variable(len(y), nonneg=True)
+    objective = cp.sum_squares(w) / 2 + cp.sum(cp.multiply(costs, loss))
+    constraint = np.vstack(atoms) @ w + loss[owner] >= np.concatenate(distances)
+    return cp.Problem(cp.Minimize(objective), [constraint]).solve(**TIGHT)
+
+
+def is_separable(Z):
+    """Whether some v has Zv ≥ 1, by a linear program."""
+    status = linprog(np.zeros(Z.shape[1]), -Z, -np.ones(len(Z)), bounds=(None, None)).status
+    assert status in (0, 2)
+    return status == 0
+
+
+def gaussian(seed, m, n, k, noise=0.0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(m, n))
+    y = (X @ rng.normal(size=(n, k))).argmax(axis=1)
+    return Multivector(n, k), X, np.where(rng.random(m) < noise, rng.integers(k, size=m), y)

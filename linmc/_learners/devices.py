@@ -68,7 +68,8 @@ class Team:
 
     def add(self, values: Any) -> np.ndarray:
         """The sum over all processes, the same on each to the last bit."""
-        return self.stack(values).sum(axis=0) if self.n_processes > 1 else np.asarray(values)
+        values = np.asarray(values, np.float64)
+        return self.stack(values).sum(axis=0) if self.n_processes > 1 else values
 
     def agree(self, values: Any) -> Any:
         """The first process's `values`: machines may round differently, but must branch alike."""

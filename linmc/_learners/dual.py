@@ -31,9 +31,7 @@ class Dual:
 
     def __init__(self, sample: Sample, costs: np.ndarray, dtype: Any, start: State | None) -> None:
         self.sample, self.team, self.psi, self.dtype = sample, sample.team, sample.psi, dtype
-        size = self.team.add(sample.examples.n_numbers) + self.psi.dim
-        n_masses = self.psi._n_listed(sample.examples) * sample.n_examples
-        self.listed = bool(0 < n_masses <= max(_LISTED, 2 * size))  # whether menus are all labels
+        self.listed = _affordable(sample)  # whether the menus are all labels
         self.points = dual_state.restore(sample, costs, dtype, self.listed, start)
         self.weights, self.gain = np.zeros(self.psi.dim), 0.0  # gain: Σ cost × mass × Δ
         if start:
@@ -56,7 +54,7 @@ class Dual:
         self.dtype, self.points = np.float64, narrowed(self.points, np.float64)
         self.recompute()
 
-    def survey(self, w: np.ndarray) -> Survey:
+    def survey(self, w: np.ndarray, enough: float) -> Survey:
         """One pass of the oracle in float64: the objective of w, and new rivals for the menus."""
         team, shared = self.team, self.team.share((w, np.float64(1)))
 
@@ -70,9 +68,15 @@ class Dual:
         found = jax.device_get(list(self.sample.each(ask)))
         objective = float(w @ w / 2 + team.add(sum((f[2].sum() for f in found), 0.0)))
         for i, (*_, shut_out) in enumerate(found):
-            if shut_out.sum() > 0.1 * max(objective - self.value, 0) / len(found):
+            if shut_out.sum() > 0.3 * max(min(objective - self.value, enough), 0) / len(found):
                 self.points[i] = _enlarged(team, (), (), self.points[i])
         return Survey(objective, [f[0] for f in found], [f[1] for f in found])
+
+
+def _affordable(sample: Sample) -> bool:
+    size = sample.team.add(sample.examples.n_numbers) + sample.psi.dim
+    n_masses = sample.psi._n_listed(sample.examples) * sample.n_examples
+    return bool(0 < n_masses <= max(_LISTED, 2 * size))
 
 
 @updating_kernel
@@ -101,7 +105,7 @@ def _digest(_: Any, __: Any, points: Points, y: Any, heaviest: Any, answer: Any)
     slack = jnp.where(mixed, jnp.minimum(own - value, 0), own - value)
     best_rival = jnp.where(is_true(heaviest), value, jnp.where(is_true(rivals), own, top))
     points, full = (points, False) if points.menu is None else admit(points, rivals)
-    return points, (slack, best_rival, total(top), total(full * (top - own)))
+    return points, (slack, best_rival, total(top), total(full * jnp.maximum(value - own, 0)))
 
 
 _leaders = Kernel(lambda _, __, y, points: leaders(y, points))

@@ -15,10 +15,9 @@ import scipy.sparse as sp
 from linmc.maps import FeatureMap
 from linmc.maps._blocks import Block, Sparse
 
-from . import atoms
+from . import atoms, frank_wolfe
 from .corrective import E
 from .devices import Kernel
-from .frank_wolfe import nearest_point
 from .pivoting import PRECISION_ADVICE
 from .records import Fit, Job, NotSeparableError, Progress, State
 from .sample import Sample, Verdict, take_block
@@ -95,7 +94,7 @@ class _Search:
         for part in self.sample.parts[:1]:
             index = self.sample.cut(part, part.rows >= 0, self.sample.tile_size(part))[0]
             block = self.sample.tile(part, index).block()
-            p = np.asarray(nearest_point(self.sample.psi, int(E("FS",16)), block))
+            p = np.asarray(frank_wolfe.nearest_point(self.sample.psi, int(E("FS",16)), block))
         p = self.team.add(np.nan_to_num(p))
         self.w = p / (p @ p) if 0 < p @ p < np.inf else np.zeros_like(p)
         if self.sample.n_examples > 2 * _POOL * self.team.n_processes:

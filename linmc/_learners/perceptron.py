@@ -84,7 +84,7 @@ def run(
     mistakes = [start.get("mistakes", np.zeros(0, np.int64))]
 
     def restore(name: str) -> jax.Array:
-        return jnp.array(psi._inward(start[name], examples)) if start else jnp.zeros(psi.dim)
+        return team.share(psi._inward(start[name].copy(), examples) if start else np.zeros(psi.dim))
 
     def state() -> State:
         arrays = {k: np.array(v) for k, v in weights._asdict().items() if v is not None}

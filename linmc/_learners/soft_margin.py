@@ -1,92 +1,141 @@
 """The soft margin: minimise ½‖w‖² + Σ cost × hinge loss, until the duality gap is small.
 
 Each round surveys the whole sample in float64, which gives the objective and the examples still
-in play, and then improves the dual on those: by sweeps while they pay, else by Newton steps.
+in play, and then improves the dual on those, by sweeps or by Newton steps.
 """
 
 import numpy as np
 
-from . import dual_state, sweeps
+from linmc.maps._examples import Sequences
+
+from . import dual_state
 from .dual import Dual, Survey
 from .newton import Newton, E
+from .newton_system import NewtonSystem
 from .records import Fit, Job, Progress, State
 from .sample import Sample
+from .sweeps import Sweeps
 
-_PATIENCE = int(E("PA",8))  # rounds in which sweeps must halve the gap, and a quarter of those for float32
+_PATIENCE = 8  # rounds in which a method must halve the gap
 
 
 def solve(sample: Sample, costs: np.ndarray, tol: float, max_iter: int, job: Job) -> Fit:
     psi, team, examples = sample.psi, sample.team, sample.examples
-    lengths = team.join(examples.lengths)[0] if hasattr(examples, "lengths") else None
     layout = {"sizes": np.array([sample.n_examples, psi.dim, psi._n_listed(examples)])}
-    layout |= {} if lengths is None else {"lengths": lengths}
-    fits = job.start and all(np.array_equal(job.start.get(k, ()), v) for k, v in layout.items())
-    start = job.start if fits else None
+    if isinstance(examples, Sequences):
+        [layout["lengths"]] = team.join(examples.lengths)
+    start = job.start or {}
+    if not all(np.array_equal(start.get(name, ()), value) for name, value in layout.items()):
+        start = {}
 
-    moments = team.add(psi._moments(examples))
-    stiffness = float(team.add(costs.sum())) / sample.n_examples * psi._mean_square(moments)
-    narrow = not psi._exact_inputs and tol >= 1e-4 and 1e-12 < stiffness < 1e3
-    dual = Dual(sample, costs, np.float32 if narrow else np.float64, start)
-
-    def newton(sigma: float) -> Newton:
-        return Newton(dual, psi._spectrum(moments, examples), sigma * min(1, (10 / (stiffness + 1e-300)) ** E("SP",0.5)))
-
-    method = sweeps.Sweeps(dual) if sweeps.Sweeps.suit(dual) else newton(E("S0",0.5))
-    w = best_w = psi._inward(start["weights"], examples) if start else np.zeros(psi.dim)
+    solver = _Solver(sample, costs, tol, start)
     n_iter = int(start["n_iter"]) if start and job.resume else 0
-    best, gaps, converged = Survey(np.inf, [], []), [], False
 
     def state() -> State:
-        weights = psi._outward(best_w, examples)
-        return {**dual_state.save(sample, dual.points), **layout, "weights": weights, "n_iter": np.array(n_iter)}
-
-    def certified() -> bool:
-        if not team.agree(dual.value >= (1 - tol) * best.objective):
-            return False
-        dual.recompute()
-        return bool(team.agree(dual.value >= (1 - tol) * best.objective))
+        more = {"weights": psi._outward(solver.best_w, examples), "n_iter": np.array(n_iter)}
+        return {**dual_state.save(sample, solver.dual.points), **layout, **more}
 
     while True:
-        survey = dual.survey(w)
+        survey = solver.survey()
         n_iter += 1
-        if team.agree(survey.objective < best.objective):
-            best, best_w = survey, w
-        if not np.isfinite(best.objective):
-            raise ValueError("a score is not a number: check the map, or scale the features down")
-        gaps.append(min([best.objective - dual.value, *gaps[-1:]]))
-        if E("V",0): import time; print(n_iter, "%.2f"%(time.process_time()), survey.objective, dual.value,[p.mass.shape for p in dual.points[:4]])
-        if (converged := certified()) or n_iter >= max_iter:
+        if E("V",0): import time; print(n_iter, "%.2f"%time.process_time(), survey.objective, solver.dual.value,[p.mass.shape for p in solver.dual.points[:4]])
+        if (converged := solver.certified()) or n_iter >= max_iter:
             break
         if job.report:
-            job.report(Progress(n_iter, f"gap {gaps[-1] / best.objective:.2%}", state))
-        if isinstance(method, sweeps.Sweeps) and team.agree(_stalled(gaps, _PATIENCE) or lengths is not None and len(gaps)>E("NS",2)):
-            method, w, gaps = newton(E("S1",2 if lengths is None else .1)), best_w, []
-            survey = dual.survey(w)
-        elif dual.dtype == np.float32 and team.agree(_stalled(gaps, 4 * _PATIENCE)):
-            dual.widen()
-        w = method.improve(w, survey, (1 - tol) * best.objective)
-        if converged := certified():
+            job.report(Progress(n_iter, f"gap {solver.gap / solver.best.objective:.2%}", state))
+        solver.improve(survey)
+        if converged := solver.certified():
             break
 
     if not converged:
-        dual.recompute()
-    kept = [
-        part.rows[dual_state.rivals_with_mass(sample, part, points).any(axis=1) | (value >= -tol) & (part.rows >= 0)]
-        for part, points, value in zip(sample.parts, dual.points, best.rival_values, strict=True)
-    ]
+        solver.dual.recompute()
     return Fit(
-        weights=psi._outward(best_w, examples),
-        kept=np.sort(team.join(np.concatenate([np.zeros(0, int), *kept]) + sample.first_row)[0]),
+        weights=psi._outward(solver.best_w, examples),
+        kept=solver.kept(),
         converged=converged,
         n_iter=n_iter,
         n_examples=sample.n_examples,
-        n_errors=int(team.add(np.count_nonzero(sample.oracle(best_w).values >= 0))),
+        n_errors=int(team.add(np.count_nonzero(sample.oracle(solver.best_w).values >= 0))),
         device=str(team),
-        objective=best.objective,
-        gap=max(best.objective - dual.value, 0),
+        objective=solver.best.objective,
+        gap=solver.gap,
         state=state(),
     )
 
 
-def _stalled(gaps: list[float], rounds: int) -> bool:
-    return len(gaps) > rounds and gaps[-1] > gaps[-1 - rounds] / 2
+class _Solver:
+    """The best weights so far, the dual, and the choice of method."""
+
+    def __init__(self, sample: Sample, costs: np.ndarray, tol: float, start: State) -> None:
+        psi, team, examples = sample.psi, sample.team, sample.examples
+        self.sample, self.team, self.tol = sample, team, tol
+        self.moments = team.add(psi._moments(examples))
+        # C‖x‖²: how far an example's whole mass moves its own scores.
+        self.stiffness = team.add(costs.sum()) / sample.n_examples * psi._mean_square(self.moments)
+        narrow = not psi._exact_inputs and tol >= 1e-4 and 1e-12 < self.stiffness < 1e3
+        self.dual = Dual(sample, costs, np.float32 if narrow else np.float64, start)
+        self.w = psi._inward(start["weights"], examples) if start else np.zeros(psi.dim)
+        self.best, self.best_w = Survey(np.inf, [], []), self.w
+        self.sweeps = Sweeps(self.dual) if Sweeps.suit(self.dual) else None
+        self.newton: Newton | None = None
+        self.sweeping = self.sweeps is not None
+        self.gaps: list[float] = []  # the least so far, after each round of the present method
+
+    @property
+    def gap(self) -> float:
+        return max(self.best.objective - self.dual.value, 0)
+
+    def survey(self) -> Survey:
+        survey = self.dual.survey(self.w, self._unsettled())
+        if self.team.agree(survey.objective < self.best.objective):
+            self.best, self.best_w = survey, self.w
+        if not np.isfinite(self.best.objective):
+            raise ValueError("a score is not a number: check the map, or scale the features down")
+        self.gaps.append(min([self.gap, *self.gaps[-1:]]))
+        return survey
+
+    def certified(self) -> bool:
+        """Whether the gap is within the tolerance, and still is when recomputed in float64."""
+        if self.team.agree(self.gap > self.tol * self.best.objective):
+            return False
+        self.dual.recompute()
+        return bool(self.team.agree(self.gap <= self.tol * self.best.objective))
+
+    def improve(self, survey: Survey) -> None:
+        if self.sweeping and self._swept_enough():
+            self.sweeping, self.gaps, self.w = False, [], self.best_w
+            survey = self.dual.survey(self.w, self._unsettled())
+        elif self.dual.dtype == np.float32 and self._stalled(4 * _PATIENCE):
+            self.dual.widen()
+        if self.sweeps and self.sweeping:
+            self.w = self.sweeps.improve(survey)
+            return
+        self.newton = self.newton or self._begin_newton()
+        self.w = self.newton.improve(self.w, survey, (1 - self.tol) * self.best.objective)
+
+    def kept(self) -> np.ndarray:
+        """The examples with mass on a rival, or a margin within the tolerance."""
+        found = [np.zeros(0, np.int64)]
+        for part, points, value in zip(
+            self.sample.parts, self.dual.points, self.best.rival_values, strict=True
+        ):
+            used = dual_state.rivals_with_mass(self.sample, part, points).any(axis=1)
+            found.append(part.rows[used | (value >= -self.tol) & (part.rows >= 0)])
+        return np.sort(self.team.join(np.concatenate(found) + self.sample.first_row)[0])
+
+    def _unsettled(self) -> float:
+        return self.newton.unsettled if self.newton else np.inf
+
+    def _swept_enough(self) -> bool:
+        """Words share their weights too much for sweeps to do more than fill the menus."""
+        words = isinstance(self.sample.examples, Sequences)
+        return len(self.gaps) > E("NS",2) if words else self._stalled(_PATIENCE)
+
+    def _stalled(self, rounds: int) -> bool:
+        gaps = self.gaps
+        return bool(self.team.agree(len(gaps) > rounds and gaps[-1] > gaps[-1 - rounds] / 2))
+
+    def _begin_newton(self) -> Newton:
+        sigma = E("S0",0.5) if self.dual.listed else E("S1",0.1)
+        sigma *= min(1, np.sqrt(10 / (self.stiffness + 1e-300)))
+        return Newton(self.dual, NewtonSystem(self.sample, self.moments), sigma)

@@ -51,16 +51,16 @@ class Sweeps:
         many = not psi._exact_inputs and psi.n_labels >= _MANY_LABELS
         return examples.sparse or many or not dual.listed
 
-    def improve(self, w: np.ndarray, survey: Survey, goal: float) -> np.ndarray:
+    def improve(self, survey: Survey) -> np.ndarray:
         """Sweeps over the examples in play. Returns their mean weights, which are steadier."""
         dual, team, sample = self.dual, self.dual.team, self.dual.sample
         crowd, dense = team.n_devices * team.n_processes, not sample.examples.sparse
-        mean = np.zeros_like(w)
+        mean = np.zeros(dual.psi.dim)
         for j in range(_SWEEPS):
             if j % int(E("MO",3)) == 0 and E("MB",0):
                 self._extrapolate()
             w_each = team.split(np.tile(dual.weights.astype(dual.dtype), team.n_devices))
-            history = team.zeros(len(w), dual.dtype) if dense else None
+            history = team.zeros(len(mean), dual.dtype) if dense else None
             tally = _Tally(w_each, team.zeros(1), team.zeros(1), history)
             for i in self.rng.permutation(len(sample.parts)):
                 part = sample.parts[i]

@@ -1,0 +1,48 @@
+"""Newton's equations, (I + curvature) step = downhill, by conjugate gradients."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .sample import Sample
+
+_RESIDUAL = 0.3  # the Hessian changes with every step, so a rough answer is as good
+_MOST_PRODUCTS = 200
+
+
+class NewtonSystem:
+    """In the features' eigenbasis, the curvature is roughly a multiple of their moments."""
+
+    def __init__(self, sample: Sample, moments: np.ndarray) -> None:
+        self.agree, self.psi = sample.team.agree, sample.psi
+        self.basis, self.moments = sample.psi._spectrum(moments, sample.examples)
+        signs = np.random.default_rng(0).choice([-1, 1], len(self.moments))
+        self.probe = signs / np.sqrt(self.moments + 1e-6 * self.moments.mean() + 1e-300)
+
+    def solve(self, curvature: Callable[[np.ndarray], np.ndarray], downhill: np.ndarray) -> np.ndarray:
+        def bend(v: np.ndarray) -> np.ndarray:
+            return self._turn(curvature(self._turn(v, back=True)))
+
+        expected = np.square(self.probe) @ self.moments + 1e-300
+        diagonal = 1 + self.moments * max(self.probe @ bend(self.probe), 0) / expected
+        step, residual = np.zeros_like(downhill), self._turn(downhill).copy()
+        direction = residual / diagonal
+        size = first = residual @ direction
+        for _ in range(_MOST_PRODUCTS):
+            if self.agree(not size > _RESIDUAL**2 * first):
+                break
+            image = direction + bend(direction)
+            length = size / max(direction @ image, direction @ direction)
+            step += length * direction
+            residual -= length * image
+            size, before = residual @ (residual / diagonal), size
+            direction = residual / diagonal + size / before * direction
+        return self._turn(step, back=True)
+
+    def _turn(self, v: np.ndarray, back: bool = False) -> np.ndarray:
+        """v in the eigenbasis, or back from it."""
+        if self.basis is None:
+            return v
+        cells = len(self.basis) * self.psi.n_labels
+        rows = v[:cells].reshape(-1, len(self.basis)) @ (self.basis.T if back else self.basis)
+        return np.concatenate([rows.ravel(), v[cells:]])
