@@ -6,45 +6,22 @@ from . import gaps
 from .plans import Panel, Plan, Results, Settings
 
 _R = 5  # of one copy
-_POINTS_IN_A_COPY = 4
 
 
 def plan(settings: Settings) -> Plan:
-    quick, good = settings.quick, ["perceptron"]
-    doublings = 4 if quick else 6
-    main = gaps.against_labels(
-        "main",
-        f"More labels, at a fixed margin (R = {_R})",
-        Margin,
-        (2, 6, 10) if quick else range(2, 17, 2),
-        good,
-        settings,
-        doublings,
+    n, fixed = gaps.POINTS_IN_A_COPY, f"More labels, at a fixed margin (R = {_R})"
+    main, everyday = gaps.against_labels(
+        Margin, "perceptron", fixed, settings, most_for_baselines=8
     )
     margin = Panel(
         "margin",
-        f"A smaller margin, with {2**_POINTS_IN_A_COPY + 1} labels",
+        f"A smaller margin, with {2**n + 1} labels",
         "R, which is 1/margin²",
-        (1, 2, 4) if quick else (1, 2, 4, 8, 16),
-        lambda copies: gaps.measure(
-            Margin(_POINTS_IN_A_COPY, copies=copies), _R * copies, good, settings, doublings=4
-        ),
+        (1, 2, 4) if settings.quick else (1, 2, 4, 8, 16),
+        lambda j: gaps.measure(Margin(n, copies=j), _R * j, ["perceptron"], settings, doublings=4),
     )
-    baselines = gaps.against_labels(
-        "baselines",
-        "Everyday training",
-        Margin,
-        (2, 6) if quick else (2, 4, 6, 8),
-        gaps.BASELINES,
-        settings,
-        doublings,
-    )
-    return Plan(
-        "Collins' question: some ERMs pay for log |Y|, and the perceptron does not",
-        gaps.y_name(settings),
-        [main, margin, baselines],
-        _conclude,
-    )
+    title = "Collins' question: some ERMs pay for log |Y|, and the perceptron does not"
+    return Plan(title, gaps.y_name(settings), [main, margin, everyday], _conclude)
 
 
 def _conclude(results: Results) -> str:

@@ -20,7 +20,7 @@ from .plans import THEORY, Panel, Plan, Point, Results, Settings, by_series
 Problem = tuple[FeatureMap, Any, np.ndarray]
 
 SCHEMES = {"min-norm": MinNorm(), "perceptron": Perceptron(max_iter=100_000)}
-_CLEAREST = 0.75  # the share of the inputs drawn that is used: with no margin, a perceptron crawls
+_SURPLUS = 3  # inputs drawn for each one used: without a margin, the perceptron crawls
 _WORD_LENGTH = 6
 _FIXED_DIMENSION = 64
 _FIXED_SAMPLE = 1024
@@ -81,9 +81,9 @@ def compress(psi: FeatureMap, X: Any, y: np.ndarray) -> dict[str, Compression]:
 
 
 def draw(psi: FeatureMap, shape: tuple[int, ...], m: int, seed: int) -> Problem:
-    """Gaussian inputs of this shape, labelled by random weights; the closest calls are left out."""
+    """Gaussian inputs of this shape, labelled by random weights: the m clearest of some more."""
     rng = np.random.default_rng(seed)
-    w, X = rng.standard_normal(psi.dim), rng.standard_normal((math.ceil(m / _CLEAREST), *shape))
+    w, X = rng.standard_normal(psi.dim), rng.standard_normal((_SURPLUS * m, *shape))
     y = psi.predict(w, X)
     clearest = np.sort(np.argsort(assess(psi, w, X, y)[0])[-m:])
     return psi, X[clearest], y[clearest]

@@ -21,6 +21,7 @@ LEARNERS: dict[str, Callable[[Support], Learner]] = {
     "logistic": partial(baselines.descent, "logistic"),
 }
 BASELINES = ("feasibility", "hinge", "logistic")
+POINTS_IN_A_COPY = 4  # in the sweeps over copies
 
 
 def measure(
@@ -38,23 +39,32 @@ def measure(
 
 
 def against_labels(
-    name: str,
-    title: str,
     embedding: Callable[[int], Embedding],
-    sizes: Sequence[int],
-    others: Sequence[str],
+    good: str,
+    title: str,
     settings: Settings,
-    doublings: int,
-) -> Panel:
-    """A sweep of the first Cantor class, whose n points give it 2ⁿ + 1 labels."""
-    return Panel(
-        name,
-        title,
-        "n, for 2ⁿ + 1 labels",
-        sizes,
-        lambda n: measure(embedding(n), n, others, settings, doublings),
-        tick=lambda n: f"{n}\n{2**n + 1:,}",
-    )
+    *,
+    most_for_baselines: int,
+) -> tuple[Panel, Panel]:
+    """Two sweeps of the first Cantor class: with the `good` learner, and with the baselines.
+
+    Only even n are used. Failing takes a whole number of unseen points, so odd n lag behind.
+    """
+
+    def panel(name: str, title: str, others: Sequence[str], sizes: Sequence[int]) -> Panel:
+        return Panel(
+            name,
+            title,
+            "n, for 2ⁿ + 1 labels",
+            sizes,
+            lambda n: measure(embedding(n), n, others, settings, 4 if settings.quick else 6),
+            tick=lambda n: f"{n}\n{2**n + 1:,}",
+        )
+
+    sizes = (2, 6, 10) if settings.quick else range(2, 17, 2)
+    small = [n for n in sizes if n <= most_for_baselines]
+    everyday = panel("baselines", "Everyday training", BASELINES, small)
+    return panel("main", title, [good], sizes), everyday
 
 
 def y_name(settings: Settings) -> str:
