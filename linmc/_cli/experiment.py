@@ -51,7 +51,7 @@ def experiment(
     if any(row["low"] < row["high"] for row in summary["rows"]):
         output.show("Brackets hold 95% intervals.")
     for panel in plan.panels:
-        output.show(f"\n{panel.title} (x: {panel.x_name})")
+        output.show(f"\n{panel.title}. x: {panel.x_name}")
         output.table(*report.tabulate(results[panel.name]), left=0)
     output.show(f"\n{summary['conclusion']}\nWrote {', '.join(map(str, paths))}.")
 

@@ -29,11 +29,13 @@ _FILES = {"dna": "dna/dna.scale.gz"}  # the separable flat sets under $LINMC_DAT
 
 
 def plan(settings: Settings) -> Plan:
+    fixed, dimensions = f"d = {_FIXED_DIMENSION}", [2**i for i in range(4, 12)]
+
     def panel(name: str, title: str, x_name: str, measure: Any, quick: Any, full: Any) -> Panel:
         sizes = quick if settings.quick else full
-        return Panel(name, title, x_name, sizes, partial(measure, settings.seed), log_x=True)
+        seeded, per_x = partial(measure, settings.seed), full is dimensions
+        return Panel(name, title, x_name, sizes, seeded, log_x=True, per_x=per_x)
 
-    fixed, dimensions = f"d = {_FIXED_DIMENSION}", [2**i for i in range(4, 12)]
     panels = [
         panel("main", "Flat classes, 2d ln d examples", "dimension d", _flat, [16, 64], dimensions),
         panel("words", "Words, 2d examples", "dimension d", _words, [16, 32], dimensions),
@@ -63,7 +65,7 @@ def plan(settings: Settings) -> Plan:
         ),
     ]
     panels += [
-        Panel(name, name, "dimension d", [load], _real, inside="main")
+        Panel(name, name, "dimension d", [load], _real, per_x=True, inside="main")
         for name, load in _real_sets().items()
     ]
     title = "The minimum norm keeps at most d examples, and the perceptron at most 4R"

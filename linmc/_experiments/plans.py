@@ -55,6 +55,7 @@ class Panel:
     sizes: Sequence[Any]
     measure: Callable[[Any], Iterable[Point]]
     log_x: bool = False
+    per_x: bool = False  # whether the plot shows y as a multiple of x, which is then d
     tick: Callable[[Any], str] | None = None  # a label for each x, instead of the usual ticks
     inside: str | None = None  # another panel, in which this one's points are drawn
 

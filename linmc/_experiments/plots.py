@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, StrMethodFormatter
+from matplotlib.ticker import LogLocator
 
 from linmc._figures import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, figure
 
@@ -44,11 +44,11 @@ def draw(plan: Plan, results: Results, path: str | os.PathLike[str]) -> None:
         every: dict[str, Any] = {}
         spare = axes[len(panels) :]
         for ax, panel in zip(axes, panels, strict=False):
-            points = results[panel.name]
+            points = _shown(panel, results)
             handles = _draw_series(ax, points, panel.log_x)
             for guest in plan.panels:
                 if guest.inside == panel.name:
-                    _draw_guest(ax, guest.title, results[guest.name])
+                    _draw_guest(ax, guest.title, _shown(guest, results))
             _scale(ax, panel, points, plan.log_y)
             every |= handles
             if not spare:
@@ -61,6 +61,11 @@ def draw(plan: Plan, results: Results, path: str | os.PathLike[str]) -> None:
         if spare:
             legend = spare[0].legend(handles=list(every.values()), loc=(0.2, 0.25), fontsize=11)
             legend.set_title("Hollow markers are real data")
+
+
+def _shown(panel: Panel, results: Results) -> list[Point]:
+    points = results[panel.name]
+    return [Point.exact(p.series, p.x, p.y / p.x) for p in points] if panel.per_x else points
 
 
 def _draw_series(ax: Axes, points: Sequence[Point], log_x: bool) -> dict[str, Any]:
@@ -99,12 +104,13 @@ def _scale(ax: Axes, panel: Panel, points: Sequence[Point], log_y: bool) -> None
         ax.xaxis.set_major_locator(LogLocator(base=4))
     if log_y:
         ax.set_yscale("log")
-        ax.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        narrow = max(p.y for p in points) < 100 * min(p.y for p in points)
+        ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if narrow else (1,)))
     else:
         headroom = 1.1 if len(by_series(points)) <= _LONGEST_LEGEND else 1.45
         ax.set_ylim(0, headroom * max(point.high for point in points))
-    for axis in ax.xaxis, ax.yaxis:
-        axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    ax.xaxis.set_major_formatter("{x:,g}")
+    ax.yaxis.set_major_formatter("{x:g} d" if panel.per_x else "{x:,g}")
     if panel.tick:
         sizes = sorted({point.x for point in points})
         ax.set_xticks(sizes, [panel.tick(size) for size in sizes], fontsize=9)
