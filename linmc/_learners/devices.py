@@ -37,7 +37,6 @@ class Team:
         self.n_devices = n_devices
         self.n_processes = jax.process_count() if across_processes else 1
         self.rank = jax.process_index() if across_processes else 0
-        self.bytes_sent = 0
 
     def __str__(self) -> str:
         name = "CPU" if self.on_cpu else self.devices[0].device_kind
@@ -80,7 +79,6 @@ class Team:
         values = np.asarray(values)
         if self.n_processes == 1:
             return values[None]
-        self.bytes_sent += values.nbytes
         try:
             with jax.enable_x64(True):
                 return np.asarray(multihost_utils.process_allgather(values))
@@ -139,7 +137,7 @@ def updating_kernel(function: Callable[..., Any]) -> Kernel:
 @cache
 def _sharding(devices: tuple[Any, ...], spec: PartitionSpec) -> Any:
     if len(devices) == 1:
-        return jax.sharding.SingleDeviceSharding(devices[0])
+        return devices[0]
     return NamedSharding(Mesh(np.array(devices), ("examples",)), spec)
 
 

@@ -41,8 +41,9 @@ def visit(
     rival, value, _ = psi._rival(weights.last, example, example.y, 0)
     mistake = ~(value[0] < 0) & is_real(example.y)[0]
 
-    def update(weights: Weights) -> Weights:
-        labels, signs = jnp.stack([example.y, rival], axis=-1), jnp.array([[1.0, -1.0]])
+    def update(weights: Weights, zero: Any) -> Weights:
+        labels = jnp.stack([example.y, rival + zero], axis=-1)
+        signs = jnp.array([[1.0, -1.0]]) + zero
         last = psi._add(weights.last, example.x, labels, signs)
         if weights.lag is None:
             return Weights(last, None)
@@ -58,8 +59,8 @@ def read_page(psi: FeatureMap, weights: Weights, page: Page, time: Any) -> tuple
     def step(weights: Weights, at: tuple[jax.Array, ...]) -> tuple[Weights, jax.Array]:
         which, index, now = at
 
-        def from_block(block: Block, carry: tuple[Weights, Any]) -> tuple[Weights, Any]:
-            one = partial(jax.lax.dynamic_slice_in_dim, start_index=index, slice_size=1)
+        def from_block(block: Block, carry: tuple[Weights, Any], zero: Any = 0) -> Any:
+            one = partial(jax.lax.dynamic_slice_in_dim, start_index=index + zero, slice_size=1, allow_negative_indices=False)
             return visit(psi, carry[0], jax.tree.map(one, block), now)
 
         carry = weights, jnp.array(False)
@@ -69,8 +70,8 @@ def read_page(psi: FeatureMap, weights: Weights, page: Page, time: Any) -> tuple
             carry = when(which == b, partial(from_block, block), carry)
         return carry
 
-    index = page.index.astype(jnp.uint32)
-    return jax.lax.scan(step, weights, (page.which, index, time + jnp.arange(len(index))))
+    times = time + jnp.arange(len(page.index))
+    return jax.lax.scan(step, weights, (page.which, page.index, times))
 
 
 def run(

@@ -147,7 +147,7 @@ def _ascend(psi: FeatureMap, w: jax.Array, block: Block, batch: Points) -> Any:
     if isinstance(x, Sparse):  # try the whole step, so as to touch the batch's weights only
         w = psi._add(w, x, menu, -amounts)
         length = _length(slope, slope - (amounts * values(psi, w, block, batch)).sum())
-        w = when(length < 1, lambda w: psi._add(w, x, menu, (1 - length) * amounts), w)
+        w = when(length < 1, lambda w, zero: psi._add(w, x, menu, (1 + zero - length) * amounts), w)
     else:
         direction = psi._add(jnp.zeros_like(w), x, menu, -amounts)
         length = _length(slope, jnp.square(direction).sum())

@@ -39,7 +39,7 @@ class AveragedWords(WordMap):
 
     def _add(self, w: jax.Array, x: Any, labels: Any, amounts: jax.Array) -> jax.Array:
         shares = self._shares(labels).astype(w.dtype)
-        return self._add_rows(w, x, self._spread(labels, shares * amounts[:, None]))
+        return self._add_rows(w, x, labels, shares * amounts[:, None])
 
     def _atoms(self, block: Block, rivals: jax.Array) -> Sparse:
         words = jnp.stack([block.y, rivals], axis=-1)

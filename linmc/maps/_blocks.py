@@ -49,14 +49,17 @@ def aligned(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
     return raw[start : start + n_bytes].view(dtype).reshape(shape)
 
 
-def when(flag: jax.Array, update: Callable[[Carry], Carry], carry: Carry) -> Carry:
-    """`update(carry) if flag else carry`, in the form that is cheap on the device at hand."""
+def when(flag: jax.Array, update: Callable[[Carry, Any], Carry], carry: Carry) -> Carry:
+    """`update(carry, 0) if flag else carry`, in the form that is cheap on the device at hand.
+
+    Work that does not involve the carry should involve that zero, or XLA does it in either case.
+    """
 
     def skip(carry: Carry) -> Carry:  # unlike a cond, a loop updates its carry in place
-        return jax.lax.fori_loop(0, flag.astype(jnp.int32), lambda _, c: update(c), carry)
+        return jax.lax.fori_loop(jnp.int32(0), flag.astype(jnp.int32), lambda i, c: update(c, i), carry)
 
     def mask(carry: Carry) -> Carry:  # a GPU would wait for the host at a branch
-        return jax.tree.map(lambda new, old: jnp.where(flag, new, old), update(carry), carry)
+        return jax.tree.map(lambda new, old: jnp.where(flag, new, old), update(carry, 0), carry)
 
     return jax.lax.platform_dependent(carry, cpu=skip, default=mask)
 

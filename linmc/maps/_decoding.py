@@ -5,11 +5,15 @@ example, which is −1 beyond the word's end and need not be a real word. Each r
 other word, the first in dictionary order among equals.
 """
 
+from functools import reduce
+
 import jax
 import jax.numpy as jnp
 from jax import lax
 
 from ._blocks import first_max, pick
+
+_UNROLLED = 32  # up to this many letters, a maximum written out term by term is the quickest
 
 
 def by_position(table: jax.Array, against: jax.Array) -> jax.Array:
@@ -33,10 +37,16 @@ def best_endings(table: jax.Array, pairs: jax.Array, real: jax.Array) -> jax.Arr
 
     def step(later: jax.Array, at: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         here, goes_on = at
-        onward = (pairs + later[:, None]).max(axis=2)
+        if len(pairs) > _UNROLLED:
+            onward = (columns + later[:, :, None]).max(axis=1)
+        else:
+            options = (column + later[:, j, None] for j, column in enumerate(columns))
+            onward = reduce(lambda a, b: jnp.where(a > b, a, b), options)
         ending = here + jnp.where(goes_on[:, None], onward, 0)
         return ending, ending
 
+    # The barrier makes the transposition real, so that the steps read along rows.
+    columns = lax.optimization_barrier(pairs.T.ravel()).reshape(pairs.shape)
     goes_on = jnp.pad(real.T[1:], ((0, 1), (0, 0)))
     start = jnp.zeros_like(table[:, 0])
     return lax.scan(step, start, (table.swapaxes(0, 1), goes_on), reverse=True)[1]

@@ -31,7 +31,7 @@ class Multivector(RowWise):
         return x if x.shape == (1, self.n_features) else x[None]
 
     def _add(self, w: jax.Array, x: Any, labels: jax.Array | None, amounts: jax.Array) -> jax.Array:
-        return self._add_rows(w, x, amounts if labels is None else self._spread(labels, amounts))
+        return self._add_rows(w, x, labels, amounts)
 
     def _stiffness(self, x: Any, labels: jax.Array | None, amounts: jax.Array) -> jax.Array:
         return self._squares(x)

@@ -5,6 +5,9 @@ transposed, so that the weights of one feature lie together. Any further weights
 word map's transitions, follow the matrix in rows of `n_labels`.
 """
 
+import os
+E=lambda k,v: float(os.environ.get(k,v))
+from functools import reduce
 from typing import Any
 
 import jax
@@ -17,6 +20,7 @@ from ._blocks import Block, Sparse
 from ._examples import Examples, Shape
 
 _WIDEST_BASIS = 2048  # an eigendecomposition for more features costs more than it saves
+_WINDOWS = jax.lax.ScatterDimensionNumbers((1,), (), (0,))  # runs of a vector, by their starts
 
 
 class RowWise(BuiltIn):
@@ -83,11 +87,27 @@ class RowWise(BuiltIn):
         if not isinstance(x, Sparse):
             rows = w[: self._cells].reshape(self.n_labels, -1)
             return jnp.einsum("...n,kn->...k", x, rows, precision="highest")
-        met = w.reshape(-1, self.n_labels).at[x.indices].get(mode="promise_in_bounds")
-        return jnp.einsum("...n,...nk->...k", x.values, met, precision="highest")
+        by_feature, width = w.reshape(-1, self.n_labels), x.indices.shape[-1]
 
-    def _add_rows(self, w: jax.Array, x: Any, amounts: jax.Array) -> jax.Array:
-        """w, with each input added to each row by its amount: the transpose of `_table`."""
+        def met(indices: jax.Array) -> jax.Array:
+            return by_feature.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+        if width > E("UN",16):
+            return jnp.einsum("...n,...nk->...k", x.values, met(x.indices), precision="highest")
+        # Written out, the terms fuse into one loop, and the weights met are never stored.
+        return reduce(jnp.add, (x.values[..., j, None] * met(x.indices[..., j]) for j in range(width)))
+
+    def _add_rows(self, w: jax.Array, x: Any, labels: Any, amounts: jax.Array) -> jax.Array:
+        """w, with each input added to its candidates' rows by their amounts."""
+        if labels is not None and labels.shape[-1] <= 2:  # an atom: touch its two rows only
+            amounts = jnp.where(labels >= 0, amounts, 0)
+            if isinstance(x, Sparse):
+                indices, values = self._entries(x, labels.clip(0), amounts)
+                return w.at[indices].add(values, mode="promise_in_bounds")
+            starts = self._width * labels.clip(0).reshape(-1, 1)
+            rows = (amounts[..., None] * x[..., None, :]).reshape(-1, self._width)
+            return jax.lax.scatter_add(w, starts, rows, _WINDOWS, mode="promise_in_bounds")
+        amounts = amounts if labels is None else self._spread(labels, amounts)
         if isinstance(x, Sparse):
             terms = x.values[..., None] * amounts[..., None, :]
             by_feature = w.reshape(-1, self.n_labels).at[x.indices]
@@ -102,10 +122,6 @@ class RowWise(BuiltIn):
     def _spread(self, labels: jax.Array, amounts: jax.Array) -> jax.Array:
         """The candidates' amounts, summed by label. A label of −1 has none."""
         amounts = jnp.where(labels >= 0, amounts, 0)
-        if labels.shape[-1] <= 2:  # an atom: a comparison fuses with its neighbours, a scatter not
-            label = jnp.arange(self.n_labels, dtype=jnp.int32)
-            terms = jnp.where(labels[..., None] == label, amounts[..., None], 0)
-            return sum(jnp.unstack(terms, axis=-2), start=jnp.zeros((), terms.dtype))
         owners = labels.shape[:-1]
         starts = self.n_labels * jnp.arange(np.prod(owners), dtype=jnp.int32).reshape(*owners, 1)
         cells = jnp.zeros(starts.size * self.n_labels, amounts.dtype).at[starts + labels.clip(0)]

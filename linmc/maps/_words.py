@@ -98,7 +98,7 @@ class Words(WordMap):
         return terms + jnp.where(counted, w.at[index].get(mode="promise_in_bounds"), 0)
 
     def _add(self, w: jax.Array, x: Any, labels: Any, amounts: jax.Array) -> jax.Array:
-        w = self._add_rows(w, x, self._spread(labels, amounts[:, None]))
+        w = self._add_rows(w, x, labels, amounts[:, None])
         if self.transitions is None:
             return w
         index, counted = self._pairs(labels)

@@ -87,7 +87,8 @@ def test_noisy_problems_give_an_optimum_or_a_witness(seed, m, shape):
 def test_every_map_agrees_with_cvxpy_over_all_rivals(name):
     for seed in range(3):
         check_compression(*problem(name, seed), name)
-    check_witness(*problem(name, 0, m=60, noise=0.5), name)
+    (psi, X, _), y = problem(name, 0, m=60), problem(name, 1, m=60)[2]
+    check_witness(psi, X, y, name)
 
 
 def test_a_witness_in_general_position():

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import jax
@@ -103,7 +104,10 @@ def test_every_kernel_lowers_for_cuda_without_callbacks_or_lost_precision(name, 
     def watched(label, jitted):
         def call(*args):
             if label not in texts:
-                texts[label] = jax.export.export(jitted, platforms=["cuda"])(*args).mlir_module()
+                n_static = 2 if label in ("nearest_point", "_predict") else 1
+                bound = jax.jit(partial(jitted, *args[:n_static]))
+                exported = jax.export.export(bound, platforms=["cuda"])(*args[n_static:])
+                texts[label] = exported.mlir_module()
             return jitted(*args)
 
         return call
@@ -121,7 +125,7 @@ def test_every_kernel_lowers_for_cuda_without_callbacks_or_lost_precision(name, 
     assert {"oracle", "_atoms", "_total", "read_page", "nearest_point", "_predict"} <= set(texts)
     assert {"_sweep", "_bend"} & set(texts)
     for label, text in texts.items():
-        assert "callback" not in text, label
+        assert not re.search(r"custom_call @\S*callback|stablehlo\.(send|outfeed)", text), label
         for product in re.findall(r"stablehlo\.dot_general.*", text):
             assert "precision = [HIGHEST, HIGHEST]" in product, label
     for label in ("oracle", "read_page", "_atoms"):

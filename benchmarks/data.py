@@ -1,0 +1,70 @@
+"""The benchmarks' data sets. The public ones are found through LINMC_DATA (see data/README.md)."""
+
+import gzip
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.datasets import load_digits, load_svmlight_files
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
+
+from linmc.datasets import read
+
+FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
+
+Split = tuple[Any, Any, Any, Any]  # training inputs and labels, then those of the test
+
+
+def public(name: str) -> Path:
+    if "LINMC_DATA" not in os.environ:
+        sys.exit("this benchmark needs the public data sets: set LINMC_DATA (see data/README.md)")
+    return Path(os.environ["LINMC_DATA"]) / name
+
+
+def flat(name: str) -> Split:
+    """Rows with classes from 0. A set without a test part is its own."""
+    if name == "digits":
+        X, y = load_digits(return_X_y=True)
+        return X / 16, y, X / 16, y
+    if name == "OCR letters":
+        words, labels, _ = ocr_words()
+        X, y = np.concatenate(words, dtype=float), np.concatenate(labels)
+        return X, y, X, y
+    if name == "Fashion-MNIST":
+        return (*_fashion("train"), *_fashion("t10k"))
+    if name == "dna":
+        files = ["dna/dna.scale.gz", "dna/dna.scale.t.gz"]
+    else:
+        stem = "omniglot21" if name == "omniglot" else name
+        files = [f"{name}/{stem}.{part}.svm.gz" for part in ("train", "test")]
+    X, y, X_test, y_test = load_svmlight_files([str(public(file)) for file in files])
+    if name in ("clinc150", "20news"):
+        weighting = TfidfTransformer().fit(X)
+        X, X_test = weighting.transform(X), weighting.transform(X_test)
+    else:
+        X, X_test = X.toarray(), X_test.toarray()
+    if name == "omniglot":
+        X, X_test = normalize(X), normalize(X_test)
+    classes = np.unique(y)
+    return X, np.searchsorted(classes, y), X_test, np.searchsorted(classes, y_test)
+
+
+def ocr_words() -> tuple[list[np.ndarray], list[np.ndarray], np.ndarray]:
+    """Images, letters from 0, and each word's fold."""
+    path = public("ocr/letter.data.gz")
+    words = read(path)
+    with gzip.open(path, "rt") as lines:
+        cells = (line.split("\t", 6) for line in lines)
+        folds = np.array([int(cell[5]) for cell in cells if cell[2] == "-1"])
+    letters = np.unique(np.concatenate(words.y))
+    return words.X, [np.searchsorted(letters, word) for word in words.y], folds
+
+
+def _fashion(part: str) -> tuple[np.ndarray, np.ndarray]:
+    images = gzip.decompress((FASHION / f"{part}-images-idx3-ubyte.gz").read_bytes())
+    labels = gzip.decompress((FASHION / f"{part}-labels-idx1-ubyte.gz").read_bytes())
+    X = np.frombuffer(images, np.uint8, offset=16).reshape(-1, 784) / 255
+    return X, np.frombuffer(labels, np.uint8, offset=8).astype(np.int64)

@@ -1,0 +1,120 @@
+"""Reading handwritten words, against python-crfsuite.
+
+Each side gets the words ready in its own form: arrays for linmc, and for CRFsuite item sequences
+of the pixels that are on. Both have an intercept.
+"""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pycrfsuite
+
+from linmc import SequenceClassifier
+from linmc.datasets import read
+
+from . import data
+from .measuring import afresh, main, peak_gigabytes, seconds, table, timed
+
+PASSES = 20
+GOAL = 0.125
+FOLDER = tempfile.TemporaryDirectory()
+
+
+@cache
+def words(folds: Iterable[int] = range(10)) -> tuple[list[Any], list[Any], list[Any]]:
+    """Images, letters and CRFsuite's items."""
+    X, y, fold = data.ocr_words()
+    chosen = np.flatnonzero(np.isin(fold, folds))
+    pixels = ([["1", *map(str, np.flatnonzero(image) + 2)] for image in X[i]] for i in chosen)
+    return [X[i] for i in chosen], [y[i] for i in chosen], [*map(pycrfsuite.ItemSequence, pixels)]
+
+
+def crfsuite(algorithm: str, iterations: int, folds: Iterable[int]) -> tuple[float, Any]:
+    """The time to train, and the tagger."""
+    trainer, tagger = pycrfsuite.Trainer(algorithm, verbose=False), pycrfsuite.Tagger()
+    for _, letters, items in zip(*words(folds), strict=True):
+        trainer.append(items, list(map(str, letters)))
+    trainer.set("max_iterations", iterations)
+    elapsed = timed(lambda: trainer.train(f"{FOLDER.name}/model"), repeats=0).first
+    tagger.open(f"{FOLDER.name}/model")
+    return elapsed, tagger
+
+
+def perceptron() -> None:
+    X, y, items = words()
+    model = SequenceClassifier(learner="perceptron", average=True, max_iter=PASSES)
+    fit, (peer, tagger) = timed(lambda: model.fit(X, y), 2), crfsuite("ap", PASSES, range(10))
+    decode, tag = timed(lambda: model.predict(X), 7), timed(lambda: [*map(tagger.tag, items)], 5)
+    rows = [
+        [f"averaged perceptron, a pass of {PASSES}", *np.array([peer, *fit[:2]]) / PASSES],
+        [f"decoding {len(X):,} words", tag.later, *decode[:2]],
+    ]
+    table(
+        "Words against CRFsuite",
+        ["Work", "CRFsuite", "First call", "Later", "Speed-up"],
+        ([name, *map(seconds, times), f"{times[0] / times[2]:.1f}×"] for name, *times in rows),
+    )
+    long = [np.tile(x, (10, 1)) for x in X]
+    ratio = timed(lambda: model.predict(long)).later / decode.later
+    print(f"\nWords ten times as long take {ratio:.1f}× the time to decode.")
+
+
+def to_goal(name: str) -> list[str]:
+    """The shortest run of a trainer that reaches the goal on fold 0."""
+    (X, y, _), (X_test, y_test, items) = words(range(1, 10)), words(range(1))
+
+    def with_crfsuite(n: int) -> tuple[float, float]:
+        elapsed, tagger = crfsuite(name.split()[1], n, range(1, 10))
+        guesses = np.concatenate([np.array(tagger.tag(word), int) for word in items])
+        return elapsed, float(np.mean(guesses != np.concatenate(y_test)))
+
+    def with_linmc(n: int) -> tuple[float, float]:
+        options = {"learner": "perceptron", "average": True} if "perceptron" in name else {"C": 0.1}
+        model = SequenceClassifier(max_iter=n, **options)
+        return timed(lambda: model.fit(X, y), 1).later, 1 - model.score(X_test, y_test)
+
+    run: Callable[[int], Any] = with_crfsuite if "CRFsuite" in name else with_linmc
+    for n in range(50, 200, 5) if "lbfgs" in name else [*range(2, 13), *range(14, 41, 2)]:
+        elapsed, error = run(n)
+        if error <= GOAL:
+            return [name, str(n), seconds(elapsed), f"{error:.2%}"]
+    return [name, f"not in {n}", seconds(elapsed), f"{error:.2%}"]
+
+
+def race() -> None:
+    names = ["CRFsuite lbfgs", "CRFsuite ap", "CRFsuite pa", "linmc perceptron", "linmc min-norm"]
+    header = ["Trainer", "max_iter", "Time (later call)", "Letter error"]
+    table(f"To {GOAL:.1%} on fold 0", header, (afresh(to_goal, name) for name in names))
+
+
+def converged(name: str, train: Any, test: Any, C: Any) -> list[str]:
+    if name == "ATIS":
+        first = read(data.public(f"ud_english_atis/en_atis-ud-{train}.conllu.gz"))
+        second = read(data.public(f"ud_english_atis/en_atis-ud-{test}.conllu.gz"), like=first)
+        train, test = (first.X, first.y), (second.X, second.y)
+    else:
+        train, test = words(train)[:2], words(test)[:2]
+    elapsed, _, model = timed(lambda: SequenceClassifier(C=C).fit(*train), repeats=0)
+    wrong = [list(a) != b for a, b in zip(test[1], model.predict(test[0]), strict=True)]
+    errors = f"{1 - model.score(*test):.2%}", f"{np.mean(wrong):.1%}"
+    kept = f"{len(model.support_):,} of {len(train[0]):,}"
+    cost = seconds(elapsed), f"{peak_gigabytes():.1f} GB"
+    return [name, f"{model.C_:g}", *cost, *errors, kept, f"{model.risk_bound():.2f}"]
+
+
+def accuracy() -> None:
+    def rows() -> Iterator[list[str]]:
+        choices, others = (0.01, 0.03, 0.1, 0.3), (0, *range(2, 10))
+        yield afresh(converged, "OCR, fold 1 → the rest", (1,), others, choices)
+        yield afresh(converged, "OCR, the rest → fold 0", range(1, 10), (0,), choices)
+        yield afresh(converged, "ATIS", "train", "test", 1.0)
+
+    header = ["Data", "C", "First call", "Peak memory", "Letter error", "Word error", "Kept"]
+    table("Soft margin on words; OCR's C by cross-validation", [*header, "Bound"], rows())
+
+
+if __name__ == "__main__":
+    main(perceptron, race, accuracy)
