@@ -16,8 +16,6 @@ import scipy.sparse.linalg
 from . import pivoting
 from .atoms import Answer, column_sizes, tolerance, vanishes
 
-import os
-E=lambda k,v: float(os.environ.get(k,v))
 Iterate = tuple[np.ndarray, np.ndarray, float]  # multipliers, a guess at the active, the error
 
 _NEAR = 1e-5  # the error from which the guess is worth trying
@@ -61,7 +59,7 @@ def _interior_point(gram: np.ndarray, start: np.ndarray) -> Iterator[Iterate]:
     slack = gram @ x - targets
     push = np.clip(-slack[slack < 0].mean() if (slack < 0).any() else 0, 1e-3, 1e3)
     size = x.sum() / np.count_nonzero(x) if x.any() else 1
-    x, slack = x + E("PX",1) * size * min(push, 1), np.maximum(slack, 0) + E("PS",1) * push
+    x, slack = x + size * min(push, 1), np.maximum(slack, 0) + push
     for _ in range(60):
         np.copyto(system, gram)
         system.flat[:: n + 1] += slack / x + 1e-14

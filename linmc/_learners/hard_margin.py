@@ -16,14 +16,13 @@ from linmc.maps import FeatureMap
 from linmc.maps._blocks import Block, Sparse
 
 from . import atoms, frank_wolfe
-from .corrective import E
 from .devices import Kernel
 from .pivoting import PRECISION_ADVICE
 from .records import Fit, Job, NotSeparableError, Progress, State
 from .sample import Sample, Verdict, take_block
 from .working_set import WorkingSet
 
-_FIRST_STEPS = 16
+_FIRST_STEPS = 64
 _FEWEST_NEW = 128  # atoms that a round may add; more once many are active
 _POOL = 2**15  # examples near the margin, on which a large sample's rounds run between passes
 
@@ -86,7 +85,7 @@ class _Search:
 
     @property
     def batch(self) -> int:
-        return max(int(E("FN",128)), int(self.n_active * E("BA",.5)))
+        return max(_FEWEST_NEW, self.n_active // 2)
 
     def begin(self) -> None:
         """Plain Frank–Wolfe steps on a few examples give the first weights."""
@@ -94,7 +93,7 @@ class _Search:
         for part in self.sample.parts[:1]:
             index = self.sample.cut(part, part.rows >= 0, self.sample.tile_size(part))[0]
             block = self.sample.tile(part, index).block()
-            p = np.asarray(frank_wolfe.nearest_point(self.sample.psi, int(E("FS",16)), block))
+            p = np.asarray(frank_wolfe.nearest_point(self.sample.psi, _FIRST_STEPS, block))
         p = self.team.add(np.nan_to_num(p))
         self.w = p / (p @ p) if 0 < p @ p < np.inf else np.zeros_like(p)
         if self.sample.n_examples > 2 * _POOL * self.team.n_processes:
@@ -131,7 +130,7 @@ class _Search:
         w = self.w
         if self.team.rank == 0:
             shortfall = np.median(1 - Z @ w) if len(rows) >= _FEWEST_NEW // 4 else 0
-            answer = self.working.correct(Z, rows, error=min(E("EF",.1) * shortfall, E("EM",.03)))
+            answer = self.working.correct(Z, rows, error=0.3 * min(shortfall, 1))
             self.exact = answer.exact
             if answer.weights is None:
                 self.working.reduce(convex=True)

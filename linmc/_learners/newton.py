@@ -22,9 +22,6 @@ from .newton_system import NewtonSystem
 from .points import Points, distances, put, values
 from .sample import Part, take
 from .simplex import project
-import os
-E=lambda k,v: float(os.environ.get(k,v))
-STAT=[0,0,0,0]
 
 _HELD = 2**26  # numbers of a streamed sample that a round holds; the rest is read again
 _CENTRED = 3  # p becomes the centre once the gradient's part of the gap is below this × the rest
@@ -41,6 +38,7 @@ class _Tile:
     points: Points
     values: Any = None  # L(w)
     p: Any = None
+    rank: float = 0
 
 
 class _Proposal(NamedTuple):
@@ -57,7 +55,7 @@ class Newton:
         self.dual, self.team, self.psi, self.system = dual, dual.team, dual.psi, system
         self.sigma = sigma
         self.moved = np.inf  # the usual change of a score in the last step
-        self.unsettled = np.inf
+        self.unsettled, self.blur = np.inf, 0.0
         self.tiles: list[_Tile] = []
 
     def improve(self, w: np.ndarray, survey: Survey, goal: float) -> np.ndarray:
@@ -66,10 +64,10 @@ class Newton:
         share = self._gather(survey)
         for tile, found in zip(self.tiles, self._values(w, loss=1), strict=True):
             tile.values = found
-        for _ in range(1 if share > E("SH",0.4) else int(E("ST",2))):
+        for _ in range(1 if share > 0.4 else 2):
             p = self._propose()
             done = p.gain - p.weights @ p.weights / 2 >= goal
-            centred = np.square(w - p.weights).sum() / 2 <= E("CE",_CENTRED) * p.unsettled
+            centred = np.square(w - p.weights).sum() / 2 <= _CENTRED * p.unsettled
             done, centred = team.agree((done, centred))
             if done or centred:
                 dual.weights, dual.gain = p.weights, p.gain
@@ -77,30 +75,34 @@ class Newton:
                     tile.points = tile.points._replace(mass=tile.p)
                 if done:
                     break
-                self.sigma *= E("GR",2)
+                self.sigma *= 2
                 p = self._propose()
-            self.its=0
             self.unsettled = p.unsettled
             direction = self._direction(p.weights - w, p.rank)
             length = self._line_search(direction, (w - p.weights) @ direction)
             w = w + length * direction
-            STAT[0]+=1; STAT[1]+=share; STAT[2]+=self.its; STAT[3]+=self.its*share*self.sub
-            if E("V",0): print(f"   s {self.sigma:.3g} share {share:.3f} tiles {len(self.tiles)} rank {p.rank/len(w):.2f} cg {self.its} t {length:.2f} moved {self.moved:.3g} uns {p.unsettled:.3g}")
         for tile in self.tiles:
             i, sigma = tile.origin, dual.dtype(self.sigma)
-            dual.points[i] = _put(team, (), sigma, dual.points[i], tile.index, tile.points, tile.values)
-        self.tiles = []
+            dual.points[i] = _put(
+                team, (), sigma, dual.points[i], tile.index, tile.points, tile.values
+            )
         return w
 
     def _gather(self, survey: Survey) -> float:
         """Tile the examples that steps like the last could move. Returns their share."""
         dual, sample, held, count = self.dual, self.dual.sample, 0, 0
+        known = {(tile.origin, tile.index.tobytes()): tile.part for tile in self.tiles}
+        self.tiles = []
         for i, (part, slack) in enumerate(zip(sample.parts, survey.slack, strict=True)):
-            playing = slack <= E("RE",3) * self.moved + 1e-3
-            for index in sample.cut(part, playing, sample.tile_size(part)):
+            playing = (slack <= 3 * self.moved + 1e-3) & (part.rows >= 0)
+            size, bending = sample.tile_size(part), slack <= self.blur
+            if playing.mean() > 0.6:  # all of them are the same tiles as last time
+                playing, bending = part.rows >= 0, part.rows >= 0
+            for index in sample.cut(part, playing, size, first=bending):
                 held += len(index) * sample.examples.size(part.shape)
-                count += np.count_nonzero(index >= 0)
-                tile = sample.tile(part, index, dual.dtype, keep=held < _HELD)
+                count += int(np.count_nonzero(index >= 0))
+                tile = known.get((i, index.tobytes()))
+                tile = tile or sample.tile(part, index, dual.dtype, keep=held < _HELD)
                 points = _take_points(self.team, (), (), dual.points[i], index)
                 self.tiles.append(_Tile(i, index, tile, points))
         return float(self.team.add(count)) / sample.n_examples
@@ -111,30 +113,33 @@ class Newton:
 
     def _propose(self) -> _Proposal:
         dual, team = self.dual, self.team
-        sums, sigma = (team.zeros(self.psi.dim, dual.dtype), team.zeros(3)), dual.dtype(self.sigma)
+        change, sigma, sums = team.zeros(self.psi.dim, dual.dtype), dual.dtype(self.sigma), []
         for t in self.tiles:
-            sums, t.p = _propose(team, self.psi, sigma, sums, t.part.block(), t.points, t.values)
-        gain, unsettled, rank = team.total(sums[1])
-        return _Proposal(dual.weights + team.total(sums[0]), dual.gain + gain, unsettled, rank)
+            block = t.part.block()
+            change, t.p, some = _propose(team, self.psi, sigma, change, block, t.points, t.values)
+            sums.append(some)
+        by_tile = np.reshape(jax.device_get(sums), (-1, team.n_devices, 3)).sum(axis=1)
+        for tile, rank in zip(self.tiles, by_tile[:, 2], strict=True):
+            tile.rank = rank
+        gain, unsettled, rank = team.add(by_tile.sum(axis=0))
+        return _Proposal(dual.weights + team.total(change), dual.gain + gain, unsettled, rank)
 
     def _direction(self, downhill: np.ndarray, rank: float) -> np.ndarray:
         team, dtype = self.team, self.dual.dtype
-        tiles = self.tiles[:: max(int(rank / (E("CO",_CONSTRAINTS) * self.psi.dim)), 1)]
-        shared = np.array([self.sigma, E("BL",.5)*self.moved if self.moved < np.inf else 0], dtype)
+        tiles = [tile for tile in self.tiles if tile.rank]
+        tiles = tiles[:: max(int(rank / (_CONSTRAINTS * self.psi.dim)), 1)]
+        shared = np.array([self.sigma, self.blur], dtype)
         faces = [_face(team, (), shared, t.points, t.p, t.values) for t in tiles]
-        seen = team.add(sum(np.sum(face[1]) for face in jax.device_get([(0,f[1]) for f in faces])))
-        scale = self.sigma * (rank + 1) / (seen + 1)
-        self.sub=len(tiles)/max(len(self.tiles),1)
+        scale = self.sigma * (rank + 1) / (team.add(sum(tile.rank for tile in tiles)) + 1)
 
         def curvature(v: np.ndarray) -> np.ndarray:
-            self.its+=1
             size = np.abs(v).max() + 1e-300  # keeps float32 in range
             shared, total = team.share((v / size).astype(dtype)), team.zeros(len(v), dtype)
-            for t, (face, _) in zip(tiles, faces, strict=True):
+            for t, face in zip(tiles, faces, strict=True):
                 total = _bend(team, self.psi, shared, total, t.part.block(), t.points, face)
             return scale * size * team.total(total)
 
-        return self.system.solve(curvature, downhill)
+        return self.system.solve(curvature, downhill, dtype)
 
     def _line_search(self, direction: np.ndarray, start: float) -> float:
         """Move the values until the slope, `start` at first, is nearly flat. Returns the length."""
@@ -157,6 +162,7 @@ class Newton:
         for tile, new in zip(self.tiles, moved, strict=True):
             tile.values = new
         self.moved = length * float(np.sqrt(squares / count)) if count else np.inf
+        self.blur = 0.5 * self.moved if count and length < 1 else self.blur * 0.3
         return length
 
 
@@ -169,7 +175,7 @@ def _take_points(_: Any, __: Any, points: Points, index: jax.Array) -> Points:
 @updating_kernel
 def _put(_: Any, sigma: Any, points: Points, index: jax.Array, new: Points, L: Any) -> Points:
     """Write a tile back. The candidates that p uses must stay on their menus."""
-    used = project(new.mass + sigma * L) > 0
+    used = project(new.mass + sigma * L, new.mass) > 0
     return put(points, index, new._replace(worth=jnp.where(used, jnp.inf, L)))
 
 
@@ -180,22 +186,19 @@ def _values(psi: FeatureMap, shared: Any, block: Block, points: Points) -> jax.A
 
 
 @updating_kernel
-def _propose(psi: FeatureMap, sigma: Any, sums: Any, block: Block, points: Points, L: Any) -> Any:
-    p, cost = project(points.mass + sigma * L), points.cost[:, None]
+def _propose(psi: FeatureMap, sigma: Any, w: Any, block: Block, points: Points, L: Any) -> Any:
+    p, cost = project(points.mass + sigma * L, points.mass), points.cost[:, None]
     amounts = cost * (p - points.mass)
     gain = (amounts * distances(block.y, points)).sum(axis=1)
     unsettled = points.cost * (L.max(axis=1) - (p * L).sum(axis=1))
-    totals = jnp.stack([gain, unsettled, _ranks(points, p)]).sum(axis=1, dtype=float)
-    return (psi._add(sums[0], block.x, points.menu, -amounts), sums[1] + totals), p
-
-
-def _ranks(points: Points, p: jax.Array) -> jax.Array:
-    return jnp.where(points.cost > 0, (p > 0).sum(axis=1, dtype=p.dtype) - 1, 0)
+    rank = jnp.where(points.cost > 0, (p > 0).sum(axis=1, dtype=p.dtype) - 1, 0)
+    sums = jnp.stack([gain, unsettled, rank]).sum(axis=1, dtype=float)
+    return psi._add(w, block.x, points.menu, -amounts), p, sums
 
 
 @Kernel
 def _face(_: Any, shared: Any, points: Points, p: jax.Array, L: jax.Array) -> Any:
-    """How much each candidate bends the loss, and the number of active constraints.
+    """How much each candidate bends the loss.
 
     Those that p uses count in full. Those that a step would soon bring in count in part, since
     a Hessian that ignores them asks for steps that the line search must cut short.
@@ -204,7 +207,7 @@ def _face(_: Any, shared: Any, points: Points, p: jax.Array, L: jax.Array) -> An
     v = points.mass + sigma * L
     depth = (v - p).max(axis=1, keepdims=True) - v
     face = jnp.where(p > 0, 1, 0.5 / jnp.square(1 + depth / (sigma * blur + 1e-20)))
-    return jnp.where(face > 1e-6, face, 0), _ranks(points, p).sum(keepdims=True)
+    return jnp.where(face > 1e-6, face, 0)
 
 
 @updating_kernel
@@ -219,6 +222,6 @@ def _bend(psi: FeatureMap, v: Any, total: Any, block: Block, points: Points, fac
 def _slope(_: Any, shared: Any, sums: Any, points: Points, p: Any, L: Any, change: Any) -> Any:
     sigma, length = shared
     moved, real = L + length * change, points.cost > 0
-    rise = points.cost * ((project(points.mass + sigma * moved) - p) * change).sum(axis=1)
+    rise = points.cost * ((project(points.mass + sigma * moved, p) - p) * change).sum(axis=1)
     spread = jnp.square(change - (p * change).sum(axis=1, keepdims=True)).mean(axis=1)
     return sums + jnp.stack([rise, real * spread, real]).sum(axis=1, dtype=float), moved

@@ -1,6 +1,7 @@
 """Newton's equations, (I + curvature) step = downhill, by conjugate gradients."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +17,16 @@ class NewtonSystem:
     def __init__(self, sample: Sample, moments: np.ndarray) -> None:
         self.agree, self.psi = sample.team.agree, sample.psi
         self.basis, self.moments = sample.psi._spectrum(moments, sample.examples)
+        self.exact_basis = self.basis
         signs = np.random.default_rng(0).choice([-1, 1], len(self.moments))
         self.probe = signs / np.sqrt(self.moments + 1e-6 * self.moments.mean() + 1e-300)
 
-    def solve(self, curvature: Callable[[np.ndarray], np.ndarray], downhill: np.ndarray) -> np.ndarray:
+    def solve(
+        self, curvature: Callable[[np.ndarray], np.ndarray], downhill: np.ndarray, dtype: Any
+    ) -> np.ndarray:
+        if self.basis is not None and self.basis.dtype != dtype:
+            self.basis = self.exact_basis.astype(dtype)
+
         def bend(v: np.ndarray) -> np.ndarray:
             return self._turn(curvature(self._turn(v, back=True)))
 
@@ -44,5 +51,5 @@ class NewtonSystem:
         if self.basis is None:
             return v
         cells = len(self.basis) * self.psi.n_labels
-        rows = v[:cells].reshape(-1, len(self.basis)) @ (self.basis.T if back else self.basis)
-        return np.concatenate([rows.ravel(), v[cells:]])
+        rows = v[:cells].reshape(-1, len(self.basis)).astype(self.basis.dtype)
+        return np.append(rows @ (self.basis.T if back else self.basis), v[cells:])

@@ -60,7 +60,12 @@ def read_page(psi: FeatureMap, weights: Weights, page: Page, time: Any) -> tuple
         which, index, now = at
 
         def from_block(block: Block, carry: tuple[Weights, Any], zero: Any = 0) -> Any:
-            one = partial(jax.lax.dynamic_slice_in_dim, start_index=index + zero, slice_size=1, allow_negative_indices=False)
+            one = partial(
+                jax.lax.dynamic_slice_in_dim,
+                start_index=index + zero,
+                slice_size=1,
+                allow_negative_indices=False,
+            )
             return visit(psi, carry[0], jax.tree.map(one, block), now)
 
         carry = weights, jnp.array(False)
@@ -98,7 +103,7 @@ def run(
         for rows, page in pages:
             weights, flags = read_page(psi, weights, page(), np.float64(time))
             wrong.append(rows[np.asarray(flags)])
-            time += np.count_nonzero(rows >= 0)
+            time += int(np.count_nonzero(rows >= 0))
         mistakes.append(np.concatenate(wrong))
         n_iter, converged = n_iter + 1, len(mistakes[-1]) == 0
         if job.report and not converged:

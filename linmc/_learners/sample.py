@@ -69,20 +69,24 @@ class Sample:
             ]
         return subset
 
-    def tile_size(self, part: Part, room: int = 2**18) -> int:
+    def tile_size(self, part: Part, room: int = 2**20) -> int:
         """How many examples of `part` each device takes in a tile of about `room` numbers."""
         room *= 1 if self.team.on_cpu else _GPU_SCALE
         share = len(part.rows) // self.team.n_devices
         fitting = int(round_up(room // self.examples.size(part.shape) + 1))
-        return min(fitting, share, max(int(round_up(share // 8)), 2 * _SMALLEST))
+        return min(fitting, share, max(int(round_up(share // 16)), 2 * _SMALLEST))
 
-    def cut(self, part: Part, chosen: np.ndarray, size: int) -> np.ndarray:
-        """Positions within each device's share of `part`, tile by tile; −1 is padding."""
+    def cut(self, part: Part, chosen: np.ndarray, size: int, first: Any = True) -> np.ndarray:
+        """Positions within each device's share of `part`, tile by tile; −1 is padding.
+
+        Those also in the mask `first` come before the others.
+        """
         shares = (chosen & (part.rows >= 0)).reshape(self.team.n_devices, -1)
         n_tiles = -(-shares.sum(axis=1).max() // size)
         index = np.full((len(shares), n_tiles * size), -1, np.int32)
-        for positions, share in zip(index, shares, strict=True):
-            found = np.flatnonzero(share)
+        firsts = np.broadcast_to(first, chosen.shape).reshape(shares.shape)
+        for positions, share, early in zip(index, shares, firsts, strict=True):
+            found = np.append(np.flatnonzero(share & early), np.flatnonzero(share & ~early))
             positions[: len(found)] = found
         by_tile = index.reshape(len(shares), n_tiles, size).swapaxes(0, 1)
         return by_tile.reshape(n_tiles, len(shares) * size)

@@ -10,7 +10,7 @@ from linmc.maps._examples import Sequences
 
 from . import dual_state
 from .dual import Dual, Survey
-from .newton import Newton, E
+from .newton import Newton
 from .newton_system import NewtonSystem
 from .records import Fit, Job, Progress, State
 from .sample import Sample
@@ -38,7 +38,6 @@ def solve(sample: Sample, costs: np.ndarray, tol: float, max_iter: int, job: Job
     while True:
         survey = solver.survey()
         n_iter += 1
-        if E("V",0): import time; print(n_iter, "%.2f"%time.process_time(), survey.objective, solver.dual.value,[p.mass.shape for p in solver.dual.points[:4]])
         if (converged := solver.certified()) or n_iter >= max_iter:
             break
         if job.report:
@@ -76,7 +75,7 @@ class _Solver:
         self.dual = Dual(sample, costs, np.float32 if narrow else np.float64, start)
         self.w = psi._inward(start["weights"], examples) if start else np.zeros(psi.dim)
         self.best, self.best_w = Survey(np.inf, [], []), self.w
-        self.sweeps = Sweeps(self.dual) if Sweeps.suit(self.dual) else None
+        self.sweeps = Sweeps(self.dual) if Sweeps.suit(self.dual, self.stiffness) else None
         self.newton: Newton | None = None
         self.sweeping = self.sweeps is not None
         self.gaps: list[float] = []  # the least so far, after each round of the present method
@@ -127,15 +126,17 @@ class _Solver:
         return self.newton.unsettled if self.newton else np.inf
 
     def _swept_enough(self) -> bool:
-        """Words share their weights too much for sweeps to do more than fill the menus."""
-        words = isinstance(self.sample.examples, Sequences)
-        return len(self.gaps) > E("NS",2) if words else self._stalled(_PATIENCE)
+        """Dense words share their weights too much for sweeps to do more than fill the menus."""
+        examples = self.sample.examples
+        if isinstance(examples, Sequences):
+            return self._stalled(3 * _PATIENCE) if examples.sparse else len(self.gaps) > 2
+        return self._stalled(_PATIENCE)
 
     def _stalled(self, rounds: int) -> bool:
         gaps = self.gaps
         return bool(self.team.agree(len(gaps) > rounds and gaps[-1] > gaps[-1 - rounds] / 2))
 
     def _begin_newton(self) -> Newton:
-        sigma = E("S0",0.5) if self.dual.listed else E("S1",0.1)
+        sigma = 0.5 if self.dual.listed else 0.1
         sigma *= min(1, np.sqrt(10 / (self.stiffness + 1e-300)))
         return Newton(self.dual, NewtonSystem(self.sample, self.moments), sigma)

@@ -2,7 +2,8 @@
 
 Each example of a batch takes the step that would be best alone, and one line search settles
 their overlap. That is the quickest way while examples seldom meet in the same weights, as with
-sparse rows or very many labels; and it fills menus quickly, since the oracle is asked each step.
+sparse rows or very many labels, and on one CPU, where a batch can be tiny. It also fills menus
+quickly, since the oracle is asked at each step.
 
 K devices sweep their shares apart, each as if its steps counted K times, and then average their
 weights. By convexity the dual gains at least what they expected.
@@ -17,17 +18,16 @@ import numpy as np
 from linmc.maps import FeatureMap
 from linmc.maps._blocks import Block, Sparse, first_max, is_real, narrowed, when
 
-from .devices import updating_kernel
+from .devices import Kernel, updating_kernel
 from .dual import Dual, Survey
 from .points import Points, admit, distances, leaders, put, values
 from .sample import Part, take, take_block
 from .simplex import project
-import os
-E=lambda k,v: float(os.environ.get(k,v))
 
-_SWEEPS = int(E("SW",3))  # between two surveys
-_REACH = E("SR",0.05)  # an example with more slack than this sits a round out
+_VISITS = 2  # between two surveys, in units of the sample's size
+_REACH = 0.05  # an example with more slack than this sits a round out
 _MANY_LABELS = 200
+_MILD = 10  # C‖x‖² up to which dense rows need few sweeps
 _OVERSHOOT = 1.7  # a whole step is taken unless it is this many times the best one
 
 
@@ -43,60 +43,72 @@ class _Tally(NamedTuple):
 class Sweeps:
     def __init__(self, dual: Dual) -> None:
         self.dual, self.rng = dual, np.random.default_rng(0)
-        self.last, self.run = -np.inf, 0
+        self.earlier: list[jax.Array] = []  # the masses a round ago
+        self.value, self.streak = -np.inf, 0  # the dual's value then, and how long it has risen
 
     @staticmethod
-    def suit(dual: Dual) -> bool:
-        psi, examples = dual.psi, dual.sample.examples
-        many = not psi._exact_inputs and psi.n_labels >= _MANY_LABELS
-        return examples.sparse or many or not dual.listed
+    def suit(dual: Dual, stiffness: float) -> bool:
+        psi, team = dual.psi, dual.team
+        if dual.sample.examples.sparse or not dual.listed:
+            return True
+        one_cpu = team.on_cpu and team.n_devices * team.n_processes == 1
+        small_batches = one_cpu and stiffness <= _MILD
+        return not psi._exact_inputs and (psi.n_labels >= _MANY_LABELS or small_batches)
 
     def improve(self, survey: Survey) -> np.ndarray:
         """Sweeps over the examples in play. Returns their mean weights, which are steadier."""
+        dual, sample = self.dual, self.dual.sample
+        playing = [
+            (slack < _REACH) & (part.rows >= 0)
+            for part, slack in zip(sample.parts, survey.slack, strict=True)
+        ]
+        share = dual.team.add(sum(map(np.count_nonzero, playing))) / sample.n_examples
+        n_sweeps = int(np.clip(round(_VISITS / (share + 1e-9)), 2, 12))
+        if not dual.listed:
+            self._extrapolate()
+        return sum((self._sweep(playing) for _ in range(n_sweeps)), np.zeros(1)) / n_sweeps
+
+    def _sweep(self, playing: list[np.ndarray]) -> np.ndarray:
         dual, team, sample = self.dual, self.dual.team, self.dual.sample
-        crowd, dense = team.n_devices * team.n_processes, not sample.examples.sparse
-        mean = np.zeros(dual.psi.dim)
-        for j in range(_SWEEPS):
-            if j % int(E("MO",3)) == 0 and E("MB",0):
-                self._extrapolate()
-            w_each = team.split(np.tile(dual.weights.astype(dual.dtype), team.n_devices))
-            history = team.zeros(len(mean), dual.dtype) if dense else None
-            tally = _Tally(w_each, team.zeros(1), team.zeros(1), history)
-            for i in self.rng.permutation(len(sample.parts)):
-                part = sample.parts[i]
-                order, count = self._batches(part, survey.slack[i] < _REACH)
-                tally, dual.points[i] = _sweep(
-                    team, (dual.psi, crowd), count, (tally, dual.points[i]), part.block(), order
-                )
-                if sample.streamed:
-                    jax.block_until_ready(tally)
-            dual.weights = team.total(tally.w) / crowd
-            dual.gain += float(team.total(tally.gain)[0])
-            steps = team.total(tally.steps)[0]
-            mean += team.total(tally.history) / steps if dense and steps else dual.weights
-        return mean / _SWEEPS
+        crowd, averaged = team.n_devices * team.n_processes, not sample.examples.sparse
+        averaged |= not dual.listed and dual.psi.dim <= 2**20
+        w_each = team.split(np.tile(dual.weights.astype(dual.dtype), team.n_devices))
+        history = team.zeros(dual.psi.dim, dual.dtype) if averaged else None
+        tally = _Tally(w_each, team.zeros(1), team.zeros(1), history)
+        for i in self.rng.permutation(len(sample.parts)):
+            part = sample.parts[i]
+            order, count = self._batches(part, playing[i])
+            tally, dual.points[i] = _sweep(
+                team, (dual.psi, crowd), count, (tally, dual.points[i]), part.block(), order
+            )
+            if sample.streamed:
+                jax.block_until_ready(tally)
+        dual.weights = team.total(tally.w) / crowd
+        dual.gain += float(team.total(tally.gain)[0])
+        steps = team.total(tally.steps)[0]
+        return team.total(tally.history) / steps if averaged and steps else dual.weights
 
     def _extrapolate(self) -> None:
-        dual = self.dual
-        now = [jnp.copy(p.mass) for p in dual.points]
-        if dual.value < self.last:
-            self.run = 0
-        self.last = dual.value
-        beta = min(E("MB",0), self.run / (self.run + E("MK",2)))
-        self.run += 1
-        if beta:
-            for i, old in enumerate(self.before):
-                p = dual.points[i]
-                old = jnp.pad(old, ((0,0),(0,p.mass.shape[1]-old.shape[1])))
-                dual.points[i] = p._replace(mass=_ex(p.mass, old, dual.dtype(beta)))
+        """Nesterov's momentum from round to round, begun anew whenever the dual falls."""
+        dual, now = self.dual, [jnp.copy(points.mass) for points in self.dual.points]
+        self.streak = 0 if dual.team.agree(dual.value < self.value) else self.streak
+        self.value = dual.value
+        if self.streak:
+            factor = dual.dtype(min(0.95, self.streak / (self.streak + 2)))
+            for i, (points, earlier) in enumerate(zip(dual.points, self.earlier, strict=True)):
+                mass = _onward(dual.team, (), factor, points.mass, earlier)
+                dual.points[i] = points._replace(mass=mass)
             dual.recompute()
-        self.before = now
+        self.earlier, self.streak = now, self.streak + 1
 
     def _batches(self, part: Part, playing: np.ndarray) -> tuple[np.ndarray, np.int32]:
         """Each device's examples in play, shuffled and padded into batches; and their number."""
         team = self.dual.team
-        size = int(np.clip(E("BW",2048) // np.prod(part.shape), 1, E("BM",32))) if part.shape else 256
-        shares = (playing & (part.rows >= 0)).reshape(team.n_devices, -1)
+        if part.shape:
+            size = int(np.clip(2048 // np.prod(part.shape), 1, 32))
+        else:
+            size = 256 if self.dual.psi._n_listed(self.dual.sample.examples) >= _MANY_LABELS else 16
+        shares = playing.reshape(team.n_devices, -1)
         size = min(size * (1 if team.on_cpu else 8), shares.shape[1])
         order = np.full((len(shares), -(-shares.shape[1] // size) * size), -1, np.int32)
         for positions, share in zip(order, shares, strict=True):
@@ -104,9 +116,10 @@ class Sweeps:
         return order.reshape(-1, size), np.int32(-(-shares.sum(axis=1).max() // size))
 
 
-@jax.jit
-def _ex(mass, old, beta):
-    return project(jnp.where(mass > 0, mass + beta * (mass - old), -1))
+@Kernel
+def _onward(_: Any, factor: Any, mass: jax.Array, earlier: jax.Array) -> jax.Array:
+    earlier = jnp.pad(earlier, ((0, 0), (0, mass.shape[1] - earlier.shape[1])))  # menus may grow
+    return project(jnp.where(mass > 0, mass + factor * (mass - earlier), -2), mass)
 
 
 @updating_kernel
@@ -136,7 +149,7 @@ def _ascend(psi: FeatureMap, w: jax.Array, block: Block, batch: Points) -> Any:
         return cost * psi._stiffness(x, menu, direction)[:, None] + 1e-15
 
     to_best = (jnp.arange(mass.shape[1]) == first_max(before)[0][:, None]) - mass
-    change = project(mass + before / stiffness(to_best)) - mass
+    change = project(mass + before / stiffness(to_best), mass) - mass
     if menu is not None:  # rivals differ in length, so that step may be too long
         bend = stiffness(change) * jnp.square(change).sum(axis=1, keepdims=True)
         change *= _length((change * before).sum(axis=1, keepdims=True), bend)

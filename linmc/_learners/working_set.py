@@ -8,7 +8,7 @@ from .atoms import Answer
 from .threads import blas_for
 
 _LARGEST_GRAM = 8000
-_RETAINED = 1.3  # atoms kept for each active one: dropping all idle ones at once brings them back
+_RETAINED = 1.15  # atoms kept for each active one: dropping all idle ones at once brings them back
 
 
 class WorkingSet:
@@ -50,7 +50,7 @@ class WorkingSet:
     def prune(self, w: np.ndarray) -> None:
         """Drop the idle atoms that are farthest from being active."""
         margins = np.where(self.multipliers > 0, -np.inf, self.Z @ w)
-        stay = np.sort(np.argsort(margins, kind="stable")[: int(corrective.E("RT",1.3) * self.n_active) + 16])
+        stay = np.sort(np.argsort(margins, kind="stable")[: int(_RETAINED * self.n_active) + 16])
         self.Z, self.rows, self.multipliers = self.Z[stay], self.rows[stay], self.multipliers[stay]
         self.gram = None if self.gram is None else self.gram[np.ix_(stay, stay)]
 

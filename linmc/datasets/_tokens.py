@@ -35,6 +35,9 @@ def _neighbour(word: str) -> list[str]:
     return [f"word={word.lower()}", f"shape={_shape(word)}"]
 
 
+# A token has about a dozen features. This value makes its row about 1 long, which suits C = 1.
+_VALUE = 0.25
+
 CURRENT = "window-1"
 TEMPLATES: dict[str, Templates] = {"window-1": {-1: _neighbour, 0: _own, 1: _neighbour}}
 
@@ -42,7 +45,7 @@ TEMPLATES: dict[str, Templates] = {"window-1": {-1: _neighbour, 0: _own, 1: _nei
 def token_features(
     tokens: Sequence[str], starts: np.ndarray, templates: str, vocabulary: Sequence[str] | None
 ) -> tuple[sparse.csr_matrix, tuple[str, ...]]:
-    """A row of zeros and ones for each token, and the names of the columns.
+    """A row for each token, and the names of the columns.
 
     Sentences begin at `starts`. Without a vocabulary the columns are all features that occur.
     Features are computed once for each distinct word, and gathered for the tokens.
@@ -73,4 +76,4 @@ def _indicators(names: list[list[str]], columns: dict[str, int]) -> sparse.csr_m
     indices = np.array([column for row in rows for column in row], dtype=np.int64)
     indptr = np.cumsum([0, *map(len, rows)])
     shape = len(rows), len(columns)
-    return sparse.csr_matrix((np.ones(len(indices)), indices, indptr), shape=shape)
+    return sparse.csr_matrix((np.full(len(indices), _VALUE), indices, indptr), shape=shape)

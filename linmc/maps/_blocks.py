@@ -56,7 +56,9 @@ def when(flag: jax.Array, update: Callable[[Carry, Any], Carry], carry: Carry) -
     """
 
     def skip(carry: Carry) -> Carry:  # unlike a cond, a loop updates its carry in place
-        return jax.lax.fori_loop(jnp.int32(0), flag.astype(jnp.int32), lambda i, c: update(c, i), carry)
+        return jax.lax.fori_loop(
+            jnp.int32(0), flag.astype(jnp.int32), lambda i, c: update(c, i), carry
+        )
 
     def mask(carry: Carry) -> Carry:  # a GPU would wait for the host at a branch
         return jax.tree.map(lambda new, old: jnp.where(flag, new, old), update(carry, 0), carry)

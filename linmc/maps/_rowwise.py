@@ -5,8 +5,6 @@ transposed, so that the weights of one feature lie together. Any further weights
 word map's transitions, follow the matrix in rows of `n_labels`.
 """
 
-import os
-E=lambda k,v: float(os.environ.get(k,v))
 from functools import reduce
 from typing import Any
 
@@ -20,6 +18,7 @@ from ._blocks import Block, Sparse
 from ._examples import Examples, Shape
 
 _WIDEST_BASIS = 2048  # an eigendecomposition for more features costs more than it saves
+_UNROLLED = 16
 _WINDOWS = jax.lax.ScatterDimensionNumbers((1,), (), (0,))  # runs of a vector, by their starts
 
 
@@ -92,10 +91,12 @@ class RowWise(BuiltIn):
         def met(indices: jax.Array) -> jax.Array:
             return by_feature.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
-        if width > E("UN",16):
+        if width > _UNROLLED:
             return jnp.einsum("...n,...nk->...k", x.values, met(x.indices), precision="highest")
         # Written out, the terms fuse into one loop, and the weights met are never stored.
-        return reduce(jnp.add, (x.values[..., j, None] * met(x.indices[..., j]) for j in range(width)))
+        return reduce(
+            jnp.add, (x.values[..., j, None] * met(x.indices[..., j]) for j in range(width))
+        )
 
     def _add_rows(self, w: jax.Array, x: Any, labels: Any, amounts: jax.Array) -> jax.Array:
         """w, with each input added to its candidates' rows by their amounts."""

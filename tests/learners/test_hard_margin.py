@@ -149,7 +149,10 @@ def test_pivoting_and_the_interior_point_agree(seed, n_atoms, dim):
     rng = np.random.default_rng(seed)
     Z = rng.integers(-2, 4, (n_atoms, dim)).astype(float)
     sparse, nothing = sp.csr_array(Z), np.zeros(n_atoms)
-    for answer in pivoting.solve(sparse, nothing > 0), corrective.solve(sparse, Z @ Z.T, nothing, 0):
+    for answer in (
+        pivoting.solve(sparse, nothing > 0),
+        corrective.solve(sparse, Z @ Z.T, nothing, 0),
+    ):
         assert (answer.weights is not None) == is_separable(Z)
         assert answer.multipliers.min() >= 0 < answer.multipliers.max()
         point = np.zeros(dim) if answer.weights is None else answer.weights

@@ -27,7 +27,9 @@ LEARNERS = {
 
 def assert_same(fit, expected, learner):
     assert fit.n_errors == expected.n_errors
-    np.testing.assert_allclose(fit.weights, expected.weights, atol=5e-3 if learner == "soft" else 1e-6)
+    np.testing.assert_allclose(
+        fit.weights, expected.weights, atol=5e-3 if learner == "soft" else 1e-6
+    )
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
@@ -86,7 +88,9 @@ print(json.dumps(found))
 def test_two_devices_give_the_result_of_one():
     settings = {"JAX_NUM_CPU_DEVICES": "2", "JAX_PLATFORMS": "cpu"}
     root = Path(__file__).parents[2]
-    output = subprocess.check_output([sys.executable, "-c", SPLIT], env=os.environ | settings, cwd=root)
+    output = subprocess.check_output(
+        [sys.executable, "-c", SPLIT], env=os.environ | settings, cwd=root
+    )
     for case, (weights, objective, converged, device) in json.loads(output).items():
         name, C = case.split()
         psi, X, y = gaussian(0, 999, 20, 4) if name == "dense" else problem(name, 0, m=25)
@@ -116,7 +120,11 @@ def test_every_kernel_lowers_for_cuda_without_callbacks_or_lost_precision(name, 
         return watched(kernel.function.__name__, kernel.jitted(team.devices))(*args)
 
     monkeypatch.setattr(devices.Kernel, "__call__", call_kernel)
-    for module, function in [(perceptron, "read_page"), (frank_wolfe, "nearest_point"), (_base, "_predict")]:
+    for module, function in [
+        (perceptron, "read_page"),
+        (frank_wolfe, "nearest_point"),
+        (_base, "_predict"),
+    ]:
         monkeypatch.setattr(module, function, watched(function, getattr(module, function)))
     psi, X, y = problem(name, 0)
     for learner in ("hard", "soft", "perceptron"):

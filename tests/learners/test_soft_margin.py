@@ -137,8 +137,8 @@ def test_a_fit_cut_short_reports_its_true_gap():
 def test_projection_is_the_nearest_point_on_every_device(seed, log_size):
     v = np.random.default_rng(seed).normal(size=(20, 9)) * 10.0**log_size
     with jax.enable_x64(True):
-        p = np.asarray(jax.jit(simplex.project)(v))
-        by_sorting = np.maximum(v - np.asarray(jax.jit(simplex._by_sorting)(v)), 0)
+        p = np.asarray(jax.jit(simplex.project)(v, np.eye(9)[np.arange(20) % 9]))
+        by_sorting = np.maximum(v - np.asarray(jax.jit(simplex._by_sorting)(v, v)), 0)
     np.testing.assert_allclose(p.sum(axis=1), 1)
     assert ((v - p).max(axis=1) <= ((v - p) * p).sum(axis=1) + 1e-9).all()  # no vertex is nearer
     np.testing.assert_allclose(by_sorting, p, atol=1e-9)
