@@ -41,7 +41,7 @@ def with_liblinear(X: Any, y: np.ndarray, C: float, goal: float) -> tuple[float,
         runs[rung] = elapsed, LADDER[rung], W
         return objective(W, X, y, C) <= goal
 
-    rung = LADDER.index(0.1)
+    rung = LADDER.index(0.05)
     if reaches(rung):
         while rung > 0 and reaches(rung - 1):
             rung -= 1
@@ -52,7 +52,7 @@ def with_liblinear(X: Any, y: np.ndarray, C: float, goal: float) -> tuple[float,
 def ours(name: str, C: float) -> dict[str, Any]:
     X, y, X_test, y_test = data.flat(name)
     model = MinNormClassifier(C=C, fit_intercept=False)
-    first, later, _ = timed(lambda: model.fit(X, y), repeats=1 if name == "omniglot" else 3)
+    first, later, _ = timed(lambda: model.fit(X, y), repeats=1 if name == "omniglot" else 2)
     found = {
         "first": first,
         "later": later,
@@ -60,8 +60,8 @@ def ours(name: str, C: float) -> dict[str, Any]:
         "error": 1 - model.score(X_test, y_test),
         "bound": f"{model.risk_bound():.2f}",
     }
-    # The dual value is a floor under the optimum, and a tighter fit gives a fairer one.
-    model.set_params(tol=2e-4 if name == "omniglot" else 1e-4, warm_start=True).fit(X, y)
+    if name != "omniglot":  # there this is dear; an optimum taken too high favours the peer
+        model.set_params(tol=1e-4, warm_start=True).fit(X, y)
     return found | {"optimum": model.objective_}
 
 

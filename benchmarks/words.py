@@ -16,7 +16,7 @@ from linmc import SequenceClassifier
 from linmc.datasets import read
 
 from . import data
-from .measuring import afresh, main, peak_gigabytes, seconds, table, timed
+from .measuring import afresh, main, seconds, table, timed
 
 PASSES = 20
 GOAL = 0.125
@@ -77,7 +77,7 @@ def to_goal(name: str) -> list[str]:
         return timed(lambda: model.fit(X, y), 1).later, 1 - model.score(X_test, y_test)
 
     run: Callable[[int], Any] = with_crfsuite if "CRFsuite" in name else with_linmc
-    for n in range(50, 200, 5) if "lbfgs" in name else [*range(2, 13), *range(14, 41, 2)]:
+    for n in range(50, 200, 10) if "lbfgs" in name else [*range(4, 13), *range(14, 41, 2)]:
         elapsed, error = run(n)
         if error <= GOAL:
             return [name, str(n), seconds(elapsed), f"{error:.2%}"]
@@ -97,22 +97,21 @@ def converged(name: str, train: Any, test: Any, C: Any) -> list[str]:
         train, test = (first.X, first.y), (second.X, second.y)
     else:
         train, test = words(train)[:2], words(test)[:2]
-    elapsed, _, model = timed(lambda: SequenceClassifier(C=C).fit(*train), repeats=0)
+    model = SequenceClassifier(C=C).fit(*train)
     wrong = [list(a) != b for a, b in zip(test[1], model.predict(test[0]), strict=True)]
     errors = f"{1 - model.score(*test):.2%}", f"{np.mean(wrong):.1%}"
     kept = f"{len(model.support_):,} of {len(train[0]):,}"
-    cost = seconds(elapsed), f"{peak_gigabytes():.1f} GB"
-    return [name, f"{model.C_:g}", *cost, *errors, kept, f"{model.risk_bound():.2f}"]
+    return [name, f"{model.C_:g}", *errors, kept, f"{model.risk_bound():.2f}"]
 
 
 def accuracy() -> None:
     def rows() -> Iterator[list[str]]:
-        choices, others = (0.01, 0.03, 0.1, 0.3), (0, *range(2, 10))
+        choices, others = (0.03, 0.1, 0.3), (0, *range(2, 10))
         yield afresh(converged, "OCR, fold 1 → the rest", (1,), others, choices)
         yield afresh(converged, "OCR, the rest → fold 0", range(1, 10), (0,), choices)
         yield afresh(converged, "ATIS", "train", "test", 1.0)
 
-    header = ["Data", "C", "First call", "Peak memory", "Letter error", "Word error", "Kept"]
+    header = ["Data", "C", "Letter error", "Word error", "Kept"]
     table("Soft margin on words; OCR's C by cross-validation", [*header, "Bound"], rows())
 
 

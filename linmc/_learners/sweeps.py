@@ -21,12 +21,13 @@ from linmc.maps._blocks import Block, Sparse, first_max, is_real, narrowed, when
 from .devices import Kernel, updating_kernel
 from .dual import Dual, Survey
 from .points import Points, admit, distances, leaders, put, values
-from .sample import Part, take, take_block
+from .sample import take, take_block
 from .simplex import project
 
-_VISITS = 2  # between two surveys, in units of the sample's size
+_VISITS = 3  # between two surveys, in units of the sample's size
 _REACH = 0.05  # an example with more slack than this sits a round out
 _MANY_LABELS = 200
+_RUNS = 100  # in a sweep of the whole sample
 _MILD = 10  # C‖x‖² up to which dense rows need few sweeps
 _OVERSHOOT = 1.7  # a whole step is taken unless it is this many times the best one
 
@@ -75,12 +76,10 @@ class Sweeps:
         w_each = team.split(np.tile(dual.weights.astype(dual.dtype), team.n_devices))
         history = team.zeros(dual.psi.dim, dual.dtype) if averaged else None
         tally = _Tally(w_each, team.zeros(1), team.zeros(1), history)
-        for i in self.rng.permutation(len(sample.parts)):
-            part = sample.parts[i]
-            order, count = self._batches(part, playing[i])
-            tally, dual.points[i] = _sweep(
-                team, (dual.psi, crowd), count, (tally, dual.points[i]), part.block(), order
-            )
+        runs = [(i, *run) for i, mask in enumerate(playing) for run in self._runs(i, mask)]
+        for i, order, span in (runs[j] for j in self.rng.permutation(len(runs))):
+            state, block = (tally, dual.points[i]), sample.parts[i].block()
+            tally, dual.points[i] = _sweep(team, (dual.psi, crowd), span, state, block, order)
             if sample.streamed:
                 jax.block_until_ready(tally)
         dual.weights = team.total(tally.w) / crowd
@@ -101,19 +100,26 @@ class Sweeps:
             dual.recompute()
         self.earlier, self.streak = now, self.streak + 1
 
-    def _batches(self, part: Part, playing: np.ndarray) -> tuple[np.ndarray, np.int32]:
-        """Each device's examples in play, shuffled and padded into batches; and their number."""
-        team = self.dual.team
+    def _runs(self, i: int, playing: np.ndarray) -> list[tuple[jax.Array, np.ndarray]]:
+        """Part i's examples in play, shuffled into batches, and spans of those to take at once.
+
+        Short runs let the parts interleave. Taking them whole needs several times the sweeps.
+        """
+        team, sample = self.dual.team, self.dual.sample
+        part = sample.parts[i]
         if part.shape:
             size = int(np.clip(2048 // np.prod(part.shape), 1, 32))
         else:
-            size = 256 if self.dual.psi._n_listed(self.dual.sample.examples) >= _MANY_LABELS else 16
+            size = 256 if sample.psi._n_listed(sample.examples) >= _MANY_LABELS else 16
         shares = playing.reshape(team.n_devices, -1)
         size = min(size * (1 if team.on_cpu else 8), shares.shape[1])
         order = np.full((len(shares), -(-shares.shape[1] // size) * size), -1, np.int32)
         for positions, share in zip(order, shares, strict=True):
             positions[: share.sum()] = self.rng.permutation(np.flatnonzero(share))
-        return order.reshape(-1, size), np.int32(-(-shares.sum(axis=1).max() // size))
+        batches, count = team.split(order.reshape(-1, size)), -(-shares.sum(axis=1).max() // size)
+        whole = sample.streamed or len(sample.parts) == 1
+        step = max(count if whole else sample.n_examples // (_RUNS * size), 1)
+        return [(batches, np.int32([at, min(at + step, count)])) for at in range(0, count, step)]
 
 
 @Kernel
@@ -123,7 +129,7 @@ def _onward(_: Any, factor: Any, mass: jax.Array, earlier: jax.Array) -> jax.Arr
 
 
 @updating_kernel
-def _sweep(static: Any, count: Any, state: Any, part: Block, order: jax.Array) -> Any:
+def _sweep(static: Any, span: Any, state: Any, part: Block, order: jax.Array) -> Any:
     psi, crowd = static
 
     def step(i: jax.Array, state: tuple[_Tally, Points]) -> tuple[_Tally, Points]:
@@ -137,7 +143,7 @@ def _sweep(static: Any, count: Any, state: Any, part: Block, order: jax.Array) -
         history = None if history is None else history + w
         return _Tally(w, gain + gained / crowd, steps + 1, history), put(points, order[i], batch)
 
-    return jax.lax.fori_loop(0, count, step, state)
+    return jax.lax.fori_loop(span[0], span[1], step, state)
 
 
 def _ascend(psi: FeatureMap, w: jax.Array, block: Block, batch: Points) -> Any:

@@ -5,7 +5,6 @@ transposed, so that the weights of one feature lie together. Any further weights
 word map's transitions, follow the matrix in rows of `n_labels`.
 """
 
-from functools import reduce
 from typing import Any
 
 import jax
@@ -18,7 +17,6 @@ from ._blocks import Block, Sparse
 from ._examples import Examples, Shape
 
 _WIDEST_BASIS = 2048  # an eigendecomposition for more features costs more than it saves
-_UNROLLED = 16
 _WINDOWS = jax.lax.ScatterDimensionNumbers((1,), (), (0,))  # runs of a vector, by their starts
 
 
@@ -86,17 +84,8 @@ class RowWise(BuiltIn):
         if not isinstance(x, Sparse):
             rows = w[: self._cells].reshape(self.n_labels, -1)
             return jnp.einsum("...n,kn->...k", x, rows, precision="highest")
-        by_feature, width = w.reshape(-1, self.n_labels), x.indices.shape[-1]
-
-        def met(indices: jax.Array) -> jax.Array:
-            return by_feature.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
-        if width > _UNROLLED:
-            return jnp.einsum("...n,...nk->...k", x.values, met(x.indices), precision="highest")
-        # Written out, the terms fuse into one loop, and the weights met are never stored.
-        return reduce(
-            jnp.add, (x.values[..., j, None] * met(x.indices[..., j]) for j in range(width))
-        )
+        met = w.reshape(-1, self.n_labels).at[x.indices].get(mode="promise_in_bounds")
+        return jnp.einsum("...n,...nk->...k", x.values, met, precision="highest")
 
     def _add_rows(self, w: jax.Array, x: Any, labels: Any, amounts: jax.Array) -> jax.Array:
         """w, with each input added to its candidates' rows by their amounts."""
