@@ -77,7 +77,7 @@ def _interior_point(gram: np.ndarray, start: np.ndarray) -> Iterator[Iterate]:
         x, slack, shrink = x + step * dx, slack + step * ds, (x + step * dx) / x
         error = max(x @ slack / (x @ targets), (1 - step) * np.abs(residual / targets).max())
         # Near the end, whichever of a multiplier and its slack falls faster is bound for zero.
-        yield x / (norms * unit), shrink > slack / (slack - step * ds), error
+        yield x / (norms * unit), shrink * (slack - step * ds) > slack, error
         if error < 1e-13 or x.sum() > 1e16:
             return
 

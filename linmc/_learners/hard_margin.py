@@ -98,7 +98,9 @@ class _Search:
         self.w = p / (p @ p) if 0 < p @ p < np.inf else np.zeros_like(p)
         if self.sample.n_examples > 2 * _POOL * self.team.n_processes:
             some = np.random.default_rng(0).random(len(self.sample.examples))
-            self.settle(self.sample.subset(_highest(some, _POOL)), roughly=True)
+            self.settle(
+                self.sample.subset(_highest(some * self.sample.members, _POOL)), roughly=True
+            )
 
     def settle(self, pool: Sample, roughly: bool = False) -> None:
         """Rounds on `pool` alone, until none of it falls short; or, roughly, until few do."""

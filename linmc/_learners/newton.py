@@ -24,6 +24,7 @@ from .sample import Part, take
 from .simplex import project
 
 _HELD = 2**26  # numbers of a streamed sample that a round holds; the rest is read again
+_LARGEST_SIGMA = 1e6  # beyond this, p is mostly the rounding of L
 _CENTRED = 3  # p becomes the centre once the gradient's part of the gap is below this × the rest
 _CONSTRAINTS = 3  # a Hessian from this many active constraints for each weight is good enough
 
@@ -55,7 +56,8 @@ class Newton:
         self.dual, self.team, self.psi, self.system = dual, dual.team, dual.psi, system
         self.sigma = sigma
         self.moved = np.inf  # the usual change of a score in the last step
-        self.unsettled, self.blur = np.inf, 0.0
+        self.caution = 2.0  # an example is in play within this many such changes of the margin
+        self.objective, self.unsettled, self.blur = np.inf, np.inf, 0.0
         self.tiles: list[_Tile] = []
 
     def improve(self, w: np.ndarray, survey: Survey, goal: float) -> np.ndarray:
@@ -75,7 +77,7 @@ class Newton:
                     tile.points = tile.points._replace(mass=tile.p)
                 if done:
                     break
-                self.sigma *= 2
+                self.sigma = min(2 * self.sigma, _LARGEST_SIGMA)
                 p = self._propose()
             self.unsettled = p.unsettled
             direction = self._direction(p.weights - w, p.rank)
@@ -93,9 +95,16 @@ class Newton:
         dual, sample, held, count = self.dual, self.dual.sample, 0, 0
         known = {(tile.origin, tile.index.tobytes()): tile.part for tile in self.tiles}
         self.tiles = []
+        if self.team.agree(survey.objective > self.objective):
+            self.caution = min(1.5 * self.caution, 1e9)  # the examples left out may be to blame
+        self.objective = survey.objective
         for i, (part, slack) in enumerate(zip(sample.parts, survey.slack, strict=True)):
-            playing = (slack <= 3 * self.moved + 1e-3) & (part.rows >= 0)
             size, bending = sample.tile_size(part), slack <= self.blur
+            slack = np.where(part.rows >= 0, slack, np.inf)
+            wanted = np.count_nonzero(slack <= self.caution * (self.moved + 1e-3))
+            # The last tile might as well be filled, with the examples next in line.
+            last = min(-(-wanted // size) * size, len(slack)) - 1
+            playing = (slack <= np.partition(slack, last)[last]) & (part.rows >= 0) & (wanted > 0)
             if playing.mean() > 0.6:  # all of them are the same tiles as last time
                 playing, bending = part.rows >= 0, part.rows >= 0
             for index in sample.cut(part, playing, size, first=bending):
@@ -127,7 +136,7 @@ class Newton:
     def _direction(self, downhill: np.ndarray, rank: float) -> np.ndarray:
         team, dtype = self.team, self.dual.dtype
         tiles = [tile for tile in self.tiles if tile.rank]
-        tiles = tiles[:: max(int(rank / (_CONSTRAINTS * self.psi.dim)), 1)]
+        tiles = tiles[:: max(int(rank / (_CONSTRAINTS * max(self.psi.dim, 3000))), 1)]
         shared = np.array([self.sigma, self.blur], dtype)
         faces = [_face(team, (), shared, t.points, t.p, t.values) for t in tiles]
         scale = self.sigma * (rank + 1) / (team.add(sum(tile.rank for tile in tiles)) + 1)

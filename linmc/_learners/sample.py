@@ -49,18 +49,21 @@ class Sample:
         self.n_examples = int(sizes.sum())
         self.first_row = int(sizes[: team.rank].sum())
         self.streamed = is_streamed(examples, team)
-        self.parts = self._pack(np.arange(len(examples)) if order is None else order, self.streamed)
+        order = np.arange(len(examples)) if order is None else order
+        self.members = np.zeros(len(examples), bool)  # rows of weight zero are left out
+        self.members[order] = True
+        self.parts = self._pack(order, self.streamed)
 
     def local(self, rows: np.ndarray) -> np.ndarray:
         """A mask of this process's examples among the job's `rows`."""
-        return np.isin(np.arange(len(self.examples)) + self.first_row, rows)
+        return self.members & np.isin(np.arange(len(self.examples)) + self.first_row, rows)
 
     def subset(self, chosen: np.ndarray) -> "Sample":
         """The examples in the mask `chosen`, which must fit on the devices."""
         subset = copy.copy(self)
-        subset.streamed = False
+        subset.streamed, subset.members = False, chosen & self.members
         if self.streamed:
-            subset.parts = self._pack(np.flatnonzero(chosen), streamed=False)
+            subset.parts = self._pack(np.flatnonzero(subset.members), streamed=False)
         else:
             subset.parts = [
                 self.tile(part, index)

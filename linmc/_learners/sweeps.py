@@ -52,7 +52,7 @@ class Sweeps:
         psi, team = dual.psi, dual.team
         if dual.sample.examples.sparse or not dual.listed:
             return True
-        one_cpu = team.on_cpu and team.n_devices * team.n_processes == 1
+        one_cpu = team.on_cpu and team.add(team.n_devices) == 1
         small_batches = one_cpu and stiffness <= _MILD
         return not psi._exact_inputs and (psi.n_labels >= _MANY_LABELS or small_batches)
 
@@ -71,7 +71,7 @@ class Sweeps:
 
     def _sweep(self, playing: list[np.ndarray]) -> np.ndarray:
         dual, team, sample = self.dual, self.dual.team, self.dual.sample
-        crowd, averaged = team.n_devices * team.n_processes, not sample.examples.sparse
+        crowd, averaged = int(team.add(team.n_devices)), not sample.examples.sparse
         averaged |= not dual.listed and dual.psi.dim <= 2**20
         w_each = team.split(np.tile(dual.weights.astype(dual.dtype), team.n_devices))
         history = team.zeros(dual.psi.dim, dual.dtype) if averaged else None

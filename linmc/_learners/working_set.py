@@ -65,9 +65,10 @@ class WorkingSet:
         with blas_for(len(active)):
             self.multipliers[active] = atoms.independent(Z, self.multipliers[active])
         # What rounding leaves of an emptied multiplier must not keep its example.
-        shares = self.multipliers[active] * np.sqrt((Z * Z).sum(axis=1))
-        point = np.linalg.norm(Z.T @ self.multipliers[active])
-        self.multipliers[active[shares < 1e-14 * point]] = 0
+        terms = sp.coo_array(abs(Z) * self.multipliers[active, None])
+        felt = terms.data > 1e-14 * terms.sum(axis=0)[terms.col]
+        if felt.any():
+            self.multipliers[np.delete(active, terms.row[felt])] = 0
 
 
 def _fingerprints(Z: sp.csr_array) -> list[tuple[int, int]]:

@@ -18,7 +18,7 @@ class Sparse(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Examples of one shape, along the first axis. Padding has x = 0 and y = −1."""
+    """Examples of one shape, along the first axis. Padding has y = −1, and any valid x."""
 
     x: Any  # an array or a Sparse
     y: Any  # a label, or a row of letters, for each example

@@ -76,16 +76,15 @@ class Examples:
         return Block(x, self.y[places])
 
     def _pack_dense(self, places: np.ndarray) -> np.ndarray:
-        flat = places.ravel()
+        flat = np.where(places >= 0, places, max(places.max(), 0)).ravel()  # Ψ may fail at x = 0
         n = int(np.prod(self.X.shape[1:]))
         out = aligned((len(flat), n + self.constant))
         for piece in _pieces(len(flat), 8 * n):
             at = flat[piece]
-            contiguous = at[0] >= 0 and (np.diff(at) == 1).all()
-            values = self.X[at[0] : at[-1] + 1] if contiguous else self.X[np.maximum(at, 0)]
+            contiguous = (np.diff(at) == 1).all()
+            values = self.X[at[0] : at[-1] + 1] if contiguous else self.X[at]
             out[piece, :n] = values.reshape(len(at), n)
             out[piece, n:] = 1
-            out[piece][at < 0] = 0
             if self.X.dtype.kind == "f" and not np.isfinite(out[piece]).all():
                 i, column = np.argwhere(~np.isfinite(out[piece]))[0]
                 raise self.not_finite(at[i], column, out[piece][i, column])

@@ -53,7 +53,11 @@ class WordMap(RowWise):
         words = jnp.stack([rival, against, block.y], axis=-1)
         terms = self._terms(w, table, words) + loss * (words != block.y[..., None])
         # Differences come before the sum, so that shared letters cancel without rounding.
-        values = (terms[..., :2] - terms[..., 2:]).sum(axis=1)
+        others, own = terms[..., :2], terms[..., 2:]
+        values = (others - own).sum(axis=1)
+        # Two words may have one Ψ, with their terms in another order. Rounding is no lead.
+        sizes = jnp.where(others != own, abs(others) + abs(own), 0).sum(axis=1)
+        values = jnp.where(abs(values) <= 4 * jnp.finfo(values.dtype).eps * sizes, 0, values)
         return rival, values[:, 0], values[:, 1]
 
     def _scores(self, w: jax.Array, x: Any, labels: Any) -> jax.Array:

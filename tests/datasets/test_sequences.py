@@ -103,7 +103,7 @@ def test_the_features_that_stored_models_rely_on(load):
         *("0:word=boeing-747", "0:shape=Xx-d", "0:prefix=b", "0:prefix=bo", "0:prefix=boe"),
         *("0:suffix=7", "0:suffix=47", "0:suffix=747", "0:suffix=-747"),
     }
-    assert set(data.X[0].data) == {1}
+    assert set(data.X[0].data) == {0.25}
     test = load("No X\nway X\n", like=data)
     assert feature_names(test, 0, 0) == {
         *("-1:word=", "-1:shape=", "0:word=no"),

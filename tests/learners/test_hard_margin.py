@@ -16,6 +16,7 @@ from linmc._learners import (
     pivoting,
     working_set,
 )
+from linmc._learners.records import Job
 from linmc.maps import Explicit, Multivector
 from tests.problems import (
     MAPS,
@@ -187,3 +188,21 @@ def test_a_fit_cut_short_says_so(digits):
     fit = fit_min_norm(*digits, C=np.inf, max_iter=3)
     assert not fit.converged
     assert fit.n_errors == np.count_nonzero(digits[0].predict(fit.weights, digits[1]) != digits[2])
+
+
+def test_an_example_with_a_tiny_multiplier_is_kept():
+    assert MinNorm().compress(Multivector(2, 2), np.diag([1e7, 1e-8]), [0, 1]).kept.tolist() == [
+        0,
+        1,
+    ]
+
+
+def test_rows_of_weight_zero_stay_out_of_pools_and_warm_starts(tmp_path, monkeypatch):
+    monkeypatch.setattr(hard_margin, "_POOL", 100)
+    psi, X, y = gaussian(0, 1000, 20, 4)
+    expected = MinNorm().compress(psi, X[500:], y[500:]).weights
+    np.save(tmp_path / "X.npy", X)
+    X, y, weight = np.load(tmp_path / "X.npy", "r"), np.r_[y[500:], y[500:]], np.arange(1000) // 500
+    for start in None, {"kept": np.arange(5)}:
+        fit = fit_min_norm(psi, X, y, C=np.inf, sample_weight=weight, job=Job(start=start))
+        np.testing.assert_allclose(fit.weights, expected, atol=1e-6)

@@ -81,3 +81,9 @@ def test_data_that_are_not_separable_give_a_warning():
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         result = Perceptron(max_iter=20).compress(Multivector(1, 2), [[1.0], [2.0]], [0, 1])
     assert not result.converged
+
+
+def test_rounding_is_no_lead_between_words_with_the_same_psi():
+    for image in np.random.default_rng(0).normal(size=(30, 2)):
+        X = [np.tile(image, (4, 1))]
+        assert not fit_perceptron(Words(2, 2), X, [[0, 0, 1, 0]], max_iter=30).converged

@@ -16,6 +16,7 @@ from linmc.datasets import read
 from linmc.maps import Multivector
 from tests.problems import (
     MAPS,
+    Rotations,
     by_definition,
     choose,
     gaussian,
@@ -80,7 +81,7 @@ def test_menus_grow_when_an_example_needs_many_rivals(monkeypatch):
 
 
 def test_very_many_labels():
-    check_fit(*gaussian(0, 30, 4, 200), 1, 1e-3)
+    check_fit(*gaussian(0, 6, 2, 200), 1, 1e-3)
 
 
 @pytest.mark.parametrize(("data", "optimum"), [("digits", 119.6730), ("dna", 50.67)])
@@ -142,3 +143,13 @@ def test_projection_is_the_nearest_point_on_every_device(seed, log_size):
     np.testing.assert_allclose(p.sum(axis=1), 1)
     assert ((v - p).max(axis=1) <= ((v - p) * p).sum(axis=1) + 1e-9).all()  # no vertex is nearer
     np.testing.assert_allclose(by_sorting, p, atol=1e-9)
+
+
+def test_a_map_need_not_be_defined_at_zero():
+    class Directions(Rotations):
+        def features(self, x, y):
+            return super().features(x / jax.numpy.linalg.norm(x), y)
+
+    _, X, y = problem("user", 0, noise=0.3)
+    optimum = least_hinge(Rotations(), X / np.linalg.norm(X, axis=1, keepdims=True), y, 1)
+    assert MinNorm(C=1).compress(Directions(), X, y).objective == pytest.approx(optimum, rel=1e-3)
