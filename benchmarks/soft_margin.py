@@ -2,7 +2,7 @@
 
 Both must come within 0.1% of the optimum. linmc runs with its defaults, which prove that by the
 duality gap. LIBLINEAR gets the loosest tolerance of a ladder that turns out to be enough, and
-its time leaves out the conversion of the data.
+its time leaves out the conversion of the data. On omniglot, linmc is called only once.
 """
 
 import time
@@ -52,7 +52,7 @@ def with_liblinear(X: Any, y: np.ndarray, C: float, goal: float) -> tuple[float,
 def ours(name: str, C: float) -> dict[str, Any]:
     X, y, X_test, y_test = data.flat(name)
     model = MinNormClassifier(C=C, fit_intercept=False)
-    first, later, _ = timed(lambda: model.fit(X, y), repeats=1 if name == "omniglot" else 2)
+    first, later, _ = timed(lambda: model.fit(X, y), repeats=0 if name == "omniglot" else 2)
     found = {
         "first": first,
         "later": later,

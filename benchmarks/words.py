@@ -106,13 +106,13 @@ def converged(name: str, train: Any, test: Any, C: Any) -> list[str]:
 
 def accuracy() -> None:
     def rows() -> Iterator[list[str]]:
-        choices, others = (0.03, 0.1, 0.3), (0, *range(2, 10))
-        yield afresh(converged, "OCR, fold 1 → the rest", (1,), others, choices)
-        yield afresh(converged, "OCR, the rest → fold 0", range(1, 10), (0,), choices)
-        yield afresh(converged, "ATIS", "train", "test", 1.0)
+        small = converged("OCR, fold 1 → the rest", (1,), (0, *range(2, 10)), (0.03, 0.1, 0.3))
+        yield small
+        yield converged("OCR, the rest → fold 0", range(1, 10), (0,), float(small[1]))
+        yield converged("ATIS", "train", "test", 1.0)
 
     header = ["Data", "C", "Letter error", "Word error", "Kept"]
-    table("Soft margin on words; OCR's C by cross-validation", [*header, "Bound"], rows())
+    table("Soft margin on words; OCR's C cross-validated on fold 1", [*header, "Bound"], rows())
 
 
 if __name__ == "__main__":

@@ -158,9 +158,9 @@ class _Search:
 
 
 def _highest(values: np.ndarray, n: int) -> np.ndarray:
-    chosen = np.full(len(values), n >= len(values))
-    if n < len(values):
-        chosen[np.argpartition(values, -n)[-n:]] = True
+    """A mask of the n highest values, leaving out −inf."""
+    chosen, rows = np.zeros(len(values), bool), np.flatnonzero(values > -np.inf)
+    chosen[rows if len(rows) <= n else rows[np.argpartition(values[rows], -n)[-n:]]] = True
     return chosen
 
 

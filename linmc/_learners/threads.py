@@ -6,7 +6,7 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-_SMALL = 1000
+_SMALL = 1500
 
 
 def blas_for(order: int) -> AbstractContextManager[Any]:

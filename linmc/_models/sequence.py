@@ -1,6 +1,7 @@
 """The estimator for sequences with a label at each position."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -144,7 +145,9 @@ class SequenceClassifier(Estimator):
 
     def _predict(self, X: Any) -> list[list[Any]]:
         model = self._fitted
-        return [model.classes[word].tolist() for word in model.predictor.predict(X)]
+        words = model.predictor.predict(X)
+        labels = model.classes[np.concatenate([np.zeros(0, int), *words])].tolist()
+        return [labels[a:b] for a, b in pairwise(accumulate(map(len, words), initial=0))]
 
 
 def _sequences(X: Any) -> Any:

@@ -17,6 +17,8 @@ def count(name: str, value: Any, least: int = 1) -> int:
 
 def numbers(X: Any, name: str = "X") -> Any:
     """`X` as a real array or a CSR matrix without repeated entries; copied only if need be."""
+    if type(X) is np.ndarray and X.dtype.kind in "biuf":  # the usual case, met for every word
+        return X
     if sp.issparse(X):
         X = X.tocsr()
         if not X.has_canonical_format:
@@ -66,8 +68,7 @@ def word_examples(X: Any, y: Any, n_features: int, n_letters: int, constant: boo
 
 def _join(words: list[Any], n_features: int) -> tuple[Any, np.ndarray]:
     for i, word in enumerate(words):
-        if type(word) is not np.ndarray or word.dtype.kind not in "biuf":
-            word = words[i] = numbers(word, f"sequence {i}")
+        word = words[i] = numbers(word, f"sequence {i}")
         shape = word.shape
         if shape[:1] == (0,):
             raise ValueError(f"sequence {i} is empty")
