@@ -5,10 +5,12 @@ import socket
 import tempfile
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import jax
 import numpy as np
 
 from linmc import MinNormClassifier
@@ -70,14 +72,15 @@ def share(address: str, rank: int) -> list[list[str]]:
             fit_min_norm(Multivector(32, 5), X[rank::2], y[rank::2], C=C, job=job)
         rounds = np.diff(marks) / 1000
         rows.append([f"{C:g}", f"{m:,}", f"{np.median(rounds):.0f} kB", f"{rounds.max():.0f} kB"])
+    jax.distributed.shutdown()
     return rows
 
 
 def traffic() -> None:
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
-    with multiprocessing.get_context("spawn").Pool(2) as pool:
-        rows = pool.starmap(share, [(address, 0), (address, 1)], chunksize=1)[0]
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        rows, _ = pool.map(share, [address] * 2, range(2))
     header = ["C", "Examples", "Median round", "Largest round"]
     table("Bytes that a process sends, with d = 160", header, rows)
 

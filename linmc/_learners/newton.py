@@ -101,7 +101,7 @@ class Newton:
         for i, (part, slack) in enumerate(zip(sample.parts, survey.slack, strict=True)):
             size, bending = sample.tile_size(part), slack <= self.blur
             slack = np.where(part.rows >= 0, slack, np.inf)
-            wanted = np.count_nonzero(slack <= self.caution * (self.moved + 1e-3))
+            wanted = int(np.count_nonzero(slack <= self.caution * (self.moved + 1e-3)))
             # The last tile might as well be filled, with the examples next in line.
             last = min(-(-wanted // size) * size, len(slack)) - 1
             playing = (slack <= np.partition(slack, last)[last]) & (part.rows >= 0) & (wanted > 0)

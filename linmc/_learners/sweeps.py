@@ -119,7 +119,8 @@ class Sweeps:
         batches, count = team.split(order.reshape(-1, size)), -(-shares.sum(axis=1).max() // size)
         whole = sample.streamed or len(sample.parts) == 1
         step = max(count if whole else sample.n_examples // (_RUNS * size), 1)
-        return [(batches, np.int32([at, min(at + step, count)])) for at in range(0, count, step)]
+        spans = ([at, min(at + step, count)] for at in range(0, count, step))
+        return [(batches, np.array(span, np.int32)) for span in spans]
 
 
 @Kernel
