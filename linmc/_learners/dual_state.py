@@ -29,7 +29,8 @@ def save(sample: Sample, all_points: list[Points]) -> State:
     for part, points in zip(sample.parts, all_points, strict=True):
         at, place = np.nonzero(rivals_with_mass(sample, part, points))
         labels = place if points.menu is None else np.asarray(points.menu)[at, ..., place]
-        masses = np.asarray(points.mass)[at, place]
+        masses = np.asarray(points.mass)[at, place].astype(np.float64)
+        masses /= np.maximum(np.bincount(at, masses), 1)[at]  # float32 steps drift off the simplex
         found.append((part.rows[at] + sample.first_row, masses, labels[labels >= 0]))
     rows, masses, rivals = sample.team.join(*map(np.concatenate, zip(*found, strict=True)))
     return {"rows": rows, "masses": masses, "rivals": rivals}
