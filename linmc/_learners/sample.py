@@ -18,6 +18,7 @@ from .devices import Kernel, Team
 
 RESIDENT_ROOM = 2**26  # numbers in a part that stays on its device
 STREAMED_ROOM = 2**21  # and in one that is read afresh on each pass
+_TILE_ROOM = 2**20  # and in a tile, which is a selection from a part
 _GPU_SCALE = 64  # a GPU needs this much more work in a call to be kept busy
 _SMALLEST = 64
 
@@ -72,9 +73,9 @@ class Sample:
             ]
         return subset
 
-    def tile_size(self, part: Part, room: int = 2**20) -> int:
-        """How many examples of `part` each device takes in a tile of about `room` numbers."""
-        room *= 1 if self.team.on_cpu else _GPU_SCALE
+    def tile_size(self, part: Part) -> int:
+        """How many examples of `part` each device takes in a tile."""
+        room = _TILE_ROOM * (1 if self.team.on_cpu else _GPU_SCALE)
         share = len(part.rows) // self.team.n_devices
         fitting = int(round_up(room // self.examples.size(part.shape) + 1))
         return min(fitting, share, max(int(round_up(share // 16)), 2 * _SMALLEST))

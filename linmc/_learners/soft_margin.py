@@ -77,7 +77,6 @@ class _Solver:
         self.best, self.best_w = Survey(np.inf, [], []), self.w
         self.sweeps = Sweeps(self.dual) if Sweeps.suit(self.dual, self.stiffness) else None
         self.newton: Newton | None = None
-        self.sweeping = self.sweeps is not None
         self.gaps: list[float] = []  # the least so far, after each round of the present method
 
     @property
@@ -101,12 +100,12 @@ class _Solver:
         return bool(self.team.agree(self.gap <= self.tol * self.best.objective))
 
     def improve(self, survey: Survey) -> None:
-        if self.sweeping and self._swept_enough():
-            self.sweeping, self.gaps, self.w = False, [], self.best_w
+        if self.sweeps and self._swept_enough():
+            self.sweeps, self.gaps, self.w = None, [], self.best_w
             survey = self.dual.survey(self.w, self._unsettled())
         elif self.dual.dtype == np.float32 and self._stalled(4 * _PATIENCE):
             self.dual.widen()
-        if self.sweeps and self.sweeping:
+        if self.sweeps:
             self.w = self.sweeps.improve(survey)
             return
         self.newton = self.newton or self._begin_newton()
