@@ -15,8 +15,10 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from linmc.maps import FeatureMap
 from linmc.maps._blocks import round_up
 from linmc.maps._checks import count
+from linmc.maps._loops import OPTIONS
 
 _BY_EXAMPLE = PartitionSpec("examples")
 _HEARTBEAT_SECONDS = 30
@@ -35,6 +37,7 @@ class Team:
             raise ValueError(f"{n_devices} devices were asked for, but JAX has {len(found)}.{hint}")
         self.devices = tuple(found[:n_devices])
         self.n_devices = n_devices
+        self.one_cpu = self.on_cpu and n_devices == 1  # in this process
         self.n_processes = jax.process_count() if across_processes else 1
         self.rank = jax.process_index() if across_processes else 0
 
@@ -114,9 +117,10 @@ class Kernel:
         self.jitted = cache(self._jit)
 
     def __call__(self, team: Team, static: Any, shared: Any, *split: Any) -> Any:
-        return self.jitted(team.devices)(static, shared, *split)
+        in_loops = isinstance(static, FeatureMap) and static._in_loops
+        return self.jitted(team.devices, in_loops)(static, shared, *split)
 
-    def _jit(self, devices: tuple[Any, ...]) -> Any:
+    def _jit(self, devices: tuple[Any, ...], in_loops: bool = False) -> Any:
         def sharded(static: Any, shared: Any, *split: Any) -> Any:
             return jax.shard_map(
                 partial(self.function, static),
@@ -127,7 +131,12 @@ class Kernel:
             )(shared, *split)
 
         function = self.function if len(devices) == 1 else sharded
-        return jax.jit(function, static_argnums=0, donate_argnums=(2,) if self.updates else ())
+        return jax.jit(
+            function,
+            static_argnums=0,
+            donate_argnums=(2,) if self.updates else (),
+            compiler_options=OPTIONS if in_loops else None,
+        )
 
 
 def updating_kernel(function: Callable[..., Any]) -> Kernel:

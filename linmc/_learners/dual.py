@@ -1,5 +1,6 @@
 """A feasible point of the soft margin's dual, and the survey that measures its gap."""
 
+import math
 from typing import Any, NamedTuple
 
 import jax
@@ -8,13 +9,15 @@ import numpy as np
 
 from linmc.maps import FeatureMap
 from linmc.maps._blocks import Block, narrowed
+from linmc.maps._loops import one_by_one
 
 from . import dual_state
 from .devices import Kernel, updating_kernel
-from .points import Points, admit, distances, enlarged, leaders
+from .points import Points, admit, distances, enlarged, leaders, restock, shortlist
 from .records import State
 from .sample import Part, Sample, oracle
 
+MANY_LABELS = 200
 _LISTED = 2**26  # multipliers that are affordable whatever the size of the data
 
 
@@ -32,6 +35,8 @@ class Dual:
     def __init__(self, sample: Sample, costs: np.ndarray, dtype: Any, start: State | None) -> None:
         self.sample, self.team, self.psi, self.dtype = sample, sample.team, sample.psi, dtype
         self.listed = _affordable(sample)  # whether the menus are all labels
+        # Whether surveys renew the menus, with many rivals at a time. Words get one at each step.
+        self.stocked = not self.listed and sample.psi._n_listed(sample.examples) > 0
         self.points = dual_state.restore(sample, costs, dtype, self.listed, start)
         self.weights, self.gain = np.zeros(self.psi.dim), 0.0  # gain: Σ cost × mass × Δ
         if start:
@@ -43,10 +48,10 @@ class Dual:
 
     def recompute(self) -> None:
         """Weights and value in float64 from the points alone, free of the steps' rounding."""
-        team = self.team
+        team, psi = self.team, self.psi._looped() if self.team.one_cpu else self.psi
         sums = team.zeros(self.psi.dim), team.zeros(1)
         for part, points in zip(self.sample.parts, self.points, strict=True):
-            sums = jax.block_until_ready(_total(team, self.psi, (), sums, part.block(), points))
+            sums = jax.block_until_ready(_total(team, psi, (), sums, part.block(), points))
         self.weights, self.gain = team.total(sums[0]), float(team.total(sums[1])[0])
 
     def widen(self) -> None:
@@ -61,7 +66,12 @@ class Dual:
         def ask(i: int, part: Part) -> Any:
             block = part.block()
             heaviest = _leaders(team, (), (), block.y, self.points[i])
-            answer = oracle(team, self.psi, shared, block, heaviest)
+            if self.stocked:
+                self.points[i], answer = _stock(
+                    team, self.psi, shared, self.points[i], block, heaviest
+                )
+            else:
+                answer = oracle(team, self.psi, shared, block, heaviest)
             self.points[i], found = _digest(team, (), (), self.points[i], block.y, heaviest, answer)
             return found
 
@@ -74,6 +84,10 @@ class Dual:
 
 
 def _affordable(sample: Sample) -> bool:
+    """Whether to keep a mass for every label. In loops, many dense rows cost too much to score."""
+    in_loops = sample.team.agree(sample.team.one_cpu and sample.psi._looped()._in_loops)
+    if in_loops and not sample.examples.sparse and sample.psi.n_labels >= MANY_LABELS:
+        return False
     size = sample.team.add(sample.examples.n_numbers) + sample.psi.dim
     n_masses = sample.psi._n_listed(sample.examples) * sample.n_examples
     return bool(0 < n_masses <= max(_LISTED, 2 * size))
@@ -106,6 +120,23 @@ def _digest(_: Any, __: Any, points: Points, y: Any, heaviest: Any, answer: Any)
     best_rival = jnp.where(is_true(heaviest), value, jnp.where(is_true(rivals), own, top))
     points, full = (points, False) if points.menu is None else admit(points, rivals)
     return points, (slack, best_rival, total(top), total(full * jnp.maximum(value - own, 0)))
+
+
+@updating_kernel
+def _stock(psi: FeatureMap, shared: Any, points: Points, block: Block, against: Any) -> Any:
+    """The oracle's answer, and menus with each example's best labels. XLA scores them once."""
+    w, loss = shared
+
+    def some(points: Points, block: Block, against: jax.Array) -> Any:
+        rivals = shortlist(psi._scores(w, block.x, None), block.y, points.mass.shape[1] // 2)
+        return restock(points, rivals), psi._rival(w, block, against, loss)
+
+    if psi._in_loops:
+        return one_by_one(some, points, block, against)
+    n_pieces = math.gcd(len(against), 8)  # twice as fast, since a piece's scores stay in the cache
+    pieces = jax.tree.map(lambda a: a.reshape(n_pieces, -1, *a.shape[1:]), (points, block, against))
+    results = jax.lax.map(lambda piece: some(*piece), pieces)
+    return jax.tree.map(lambda a: a.reshape(-1, *a.shape[2:]), results)
 
 
 _leaders = Kernel(lambda _, __, y, points: leaders(y, points))

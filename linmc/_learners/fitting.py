@@ -43,6 +43,7 @@ def fit_min_norm(
             return hard_margin.solve(Sample(psi, examples, team, rows), max_iter, job)
         if not examples.mapped:  # files are often sorted by label, and a part should be typical
             np.random.default_rng(0).shuffle(rows)
+        examples.ragged = examples.sparse and team.one_cpu and psi._looped()._in_loops
         with blas_for(0):
             sample = Sample(psi, examples, team, rows)
             return soft_margin.solve(sample, C * weights, tol, max_iter, job)

@@ -231,6 +231,7 @@ def _bend(psi: FeatureMap, v: Any, total: Any, block: Block, points: Points, fac
 def _slope(_: Any, shared: Any, sums: Any, points: Points, p: Any, L: Any, change: Any) -> Any:
     sigma, length = shared
     moved, real = L + length * change, points.cost > 0
+    moved -= moved.max(axis=1, keepdims=True)
     rise = points.cost * ((project(points.mass + sigma * moved, p) - p) * change).sum(axis=1)
     spread = jnp.square(change - (p * change).sum(axis=1, keepdims=True)).mean(axis=1)
     return sums + jnp.stack([rise, real * spread, real]).sum(axis=1, dtype=float), moved

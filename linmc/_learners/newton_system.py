@@ -14,8 +14,9 @@ _MOST_PRODUCTS = 200
 class NewtonSystem:
     """In the features' eigenbasis, the curvature is roughly a multiple of their moments."""
 
-    def __init__(self, sample: Sample, moments: np.ndarray) -> None:
+    def __init__(self, sample: Sample) -> None:
         self.agree, self.psi = sample.team.agree, sample.psi
+        moments = sample.team.add(sample.psi._moments(sample.examples))
         self.basis, self.moments = sample.psi._spectrum(moments, sample.examples)
         self.exact_basis = self.basis
         signs = np.random.default_rng(0).choice([-1, 1], len(self.moments))

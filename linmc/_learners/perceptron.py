@@ -13,10 +13,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from linmc.maps import FeatureMap
-from linmc.maps._blocks import Block, is_real, round_up, when
+from linmc.maps._blocks import Block, is_real, one_of, round_up, when
 from linmc.maps._examples import Examples
+from linmc.maps._loops import native
 
-from .devices import Team
+from .devices import Team, updating_kernel
 from .records import Fit, Job, Progress, State
 from .sample import STREAMED_ROOM, Sample, divide, is_streamed
 
@@ -52,21 +53,15 @@ def visit(
     return when(mistake, update, weights), mistake
 
 
-@partial(jax.jit, static_argnums=0, donate_argnums=1)
-def read_page(psi: FeatureMap, weights: Weights, page: Page, time: Any) -> tuple[Weights, Any]:
+@updating_kernel
+def read_page(psi: FeatureMap, time: Any, weights: Weights, page: Page) -> tuple[Weights, Any]:
     """A step for each example of the page, in order."""
 
     def step(weights: Weights, at: tuple[jax.Array, ...]) -> tuple[Weights, jax.Array]:
         which, index, now = at
 
         def from_block(block: Block, carry: tuple[Weights, Any], zero: Any = 0) -> Any:
-            one = partial(
-                jax.lax.dynamic_slice_in_dim,
-                start_index=index + zero,
-                slice_size=1,
-                allow_negative_indices=False,
-            )
-            return visit(psi, carry[0], jax.tree.map(one, block), now)
+            return visit(psi, carry[0], one_of(block, index + zero), now)
 
         carry = weights, jnp.array(False)
         if len(page.blocks) == 1:
@@ -75,8 +70,11 @@ def read_page(psi: FeatureMap, weights: Weights, page: Page, time: Any) -> tuple
             carry = when(which == b, partial(from_block, block), carry)
         return carry
 
-    times = time + jnp.arange(len(page.index))
-    return jax.lax.scan(step, weights, (page.which, page.index, times))
+    def steps(weights: Weights) -> tuple[Weights, Any]:
+        times = time + jnp.arange(len(page.index))
+        return jax.lax.scan(step, weights, (page.which, page.index, times))
+
+    return (native(steps) if psi._in_loops else steps)(weights)
 
 
 def run(
@@ -84,6 +82,8 @@ def run(
 ) -> Fit:
     """Passes over the examples in `order`, until one is clean."""
     team = Team(1)
+    stepper = psi._looped() if team.one_cpu else psi
+    examples.ragged = examples.sparse and stepper._in_loops
     pages = _pages(examples, order, team)
     start = job.start if job.start and job.resume else {}
     n_iter, converged = int(start.get("n_iter", 0)), False
@@ -101,7 +101,7 @@ def run(
     while n_iter < max_iter and not converged:
         time, wrong = n_iter * len(order), []
         for rows, page in pages:
-            weights, flags = read_page(psi, weights, page(), np.float64(time))
+            weights, flags = read_page(team, stepper, np.float64(time), weights, page())
             wrong.append(rows[np.asarray(flags)])
             time += int(np.count_nonzero(rows >= 0))
         mistakes.append(np.concatenate(wrong))

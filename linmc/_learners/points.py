@@ -4,6 +4,7 @@ The point lies on a menu of candidates. Where that is affordable the menu is all
 is the true label and a few rivals, which the oracle renews. Everything here is pure JAX.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -40,7 +41,7 @@ def values(psi: FeatureMap, w: jax.Array, block: Block, points: Points, loss: An
 
 def leaders(y: jax.Array, points: Points) -> jax.Array:
     """Each example's heaviest candidate."""
-    place = first_max(points.mass)[0]
+    place = first_max(points.mass, stored=True)[0]
     if points.menu is None:
         return place
     return jnp.take_along_axis(points.menu, place.reshape(-1, *[1] * y.ndim), axis=-1)[..., 0]
@@ -56,6 +57,36 @@ def admit(points: Points, rivals: jax.Array) -> tuple[Points, jax.Array]:
     menu = jnp.where(taken[:, None] if words else taken, rivals[..., None], points.menu)
     worth = jnp.where(taken, 0, points.worth)
     return points._replace(menu=menu, worth=worth), new & (room == -jnp.inf)
+
+
+def shortlist(scores: jax.Array, y: jax.Array, n: int) -> jax.Array:
+    """The best label of each remainder modulo n: nearly the n best, and far quicker to find.
+
+    Ties are broken by a hash of y. Otherwise all examples would begin with the same rivals.
+    """
+    (m, n_labels), n = scores.shape, min(n, scores.shape[1])
+    scores = jnp.pad(scores, ((0, 0), (0, -n_labels % n)), constant_values=-jnp.inf)
+    grid = scores.astype(jnp.float32).reshape(m, -1, n)
+    remainders = jnp.arange(n, dtype=jnp.int32)
+    salt = ((n * y[:, None] + remainders) * 1103515245 >> 12) & 0xFFFFF
+    keys = jnp.arange(grid.shape[1], dtype=jnp.int32)[:, None] ^ salt[:, None]
+    row = jnp.where(grid == grid.max(axis=1, keepdims=True), keys, 0).max(axis=1) ^ salt
+    return jnp.clip(row * n + remainders, 0, n_labels - 1)
+
+
+def restock(points: Points, rivals: jax.Array) -> Points:
+    """Put a row of new rivals in the places of the idle candidates that it does not name."""
+    same = points.menu[:, :, None] == rivals[:, None]
+    needed = (points.mass > 0) | (points.worth == jnp.inf) | same.any(axis=2)
+    idle = (~needed | (points.menu == points.menu[:, :1])) & (jnp.arange(needed.shape[1]) > 0)
+    new = ~same.any(axis=1)
+    rank, place = (jnp.where(mask, mask.cumsum(axis=1, dtype=jnp.int32), 0) for mask in (new, idle))
+    taker = jnp.where(
+        idle[..., None] & (place[..., None] == rank[:, None]), rivals[:, None], -1
+    ).max(axis=2)
+    return points._replace(
+        menu=jnp.where(taker >= 0, taker, points.menu), worth=jnp.where(taker >= 0, 0, points.worth)
+    )
 
 
 def enlarged(points: Points) -> Points:
@@ -78,3 +109,10 @@ def put(points: Points, index: jax.Array, new: Points) -> Points:
         return None if old is None else old.at[rows].set(getattr(new, name), mode="drop")
 
     return Points(written("mass"), points.cost, written("menu"), written("worth"))
+
+
+def put_one(points: Points, i: jax.Array, new: Points) -> Points:
+    """`put` for one example, without a scatter."""
+    write = partial(jax.lax.dynamic_update_slice_in_dim, start_index=i, axis=0)
+    written = jax.tree.map(write, points._replace(cost=None), new._replace(cost=None))
+    return written._replace(cost=points.cost)

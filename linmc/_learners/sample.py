@@ -11,8 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from linmc.maps import FeatureMap
-from linmc.maps._blocks import Block, narrowed, round_up
+from linmc.maps._blocks import Block, by_example, narrowed, round_up
 from linmc.maps._examples import Examples, Shape
+from linmc.maps._loops import one_by_one
 
 from .devices import Kernel, Team
 
@@ -45,7 +46,8 @@ class Sample:
     def __init__(
         self, psi: FeatureMap, examples: Examples, team: Team, order: np.ndarray | None = None
     ) -> None:
-        self.psi, self.examples, self.team = psi, examples, team
+        self.psi = psi._looped() if examples.ragged else psi
+        self.examples, self.team = examples, team
         sizes = team.stack(len(examples))
         self.n_examples = int(sizes.sum())
         self.first_row = int(sizes[: team.rank].sum())
@@ -105,7 +107,7 @@ class Sample:
     ) -> Part:
         """The examples of `part` at one row of `cut`. A streamed one is held only if `keep`."""
         rows = self.rows_at(part, index)
-        if self.streamed:
+        if self.streamed or self.examples.ragged:
             return self._part(rows, part.shape, keep, dtype)
         block = _take(self.team, dtype, (), part.block(), index)
         return Part(rows, part.shape, lambda: block)
@@ -173,12 +175,14 @@ def divide(rows: np.ndarray, most: int, n_devices: int = 1) -> np.ndarray:
 @Kernel
 def oracle(psi: FeatureMap, shared: Any, block: Block, against: jax.Array) -> Any:
     w, loss = shared
+    if psi._in_loops:
+        return one_by_one(lambda *one: psi._rival(w, *one, loss), block, against)
     return psi._rival(w, block, against, loss)
 
 
 def take(tree: Any, index: jax.Array) -> Any:
     """The rows `index` of every array; −1 reads the first."""
-    return jax.tree.map(lambda a: jnp.take(a, index, axis=0, mode="clip"), tree)
+    return by_example(lambda a: jnp.take(a, index, axis=0, mode="clip"), tree)
 
 
 def take_block(block: Block, index: jax.Array) -> Block:

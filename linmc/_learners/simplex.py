@@ -7,9 +7,10 @@ import jax.numpy as jnp
 def project(v: jax.Array, near: jax.Array) -> jax.Array:
     """The nearest point of the simplex to each row: the row less a threshold, cut off at zero.
 
+    Each row's maximum must be at least 0, and not far above 1, lest rounding swamp the result.
     `near` is any point of the simplex. The more alike their supports, the quicker.
     """
-    v = jnp.maximum(v - v.max(axis=1, keepdims=True), -1)
+    v = jnp.maximum(v, -1)
     threshold = jax.lax.platform_dependent(v, near, cpu=_by_raising, default=_by_sorting)
     return jnp.maximum(v - threshold, 0)
 
@@ -25,7 +26,7 @@ def _by_raising(v: jax.Array, near: jax.Array) -> jax.Array:
         old, new = state[0], fitting(v > state[0])
         return jnp.maximum(new, old), (new > old).any()
 
-    start = jnp.maximum(fitting((near > 0) | (v == 0)), -1)
+    start = jnp.maximum(fitting(near > 0), -1)
     return jax.lax.while_loop(lambda state: state[1], raised, (start, jnp.array(True)))[0]
 
 

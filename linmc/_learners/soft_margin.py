@@ -68,9 +68,8 @@ class _Solver:
     def __init__(self, sample: Sample, costs: np.ndarray, tol: float, start: State) -> None:
         psi, team, examples = sample.psi, sample.team, sample.examples
         self.sample, self.team, self.tol = sample, team, tol
-        self.moments = team.add(psi._moments(examples))
         # C‖x‖²: how far an example's whole mass moves its own scores.
-        self.stiffness = team.add(costs.sum()) / sample.n_examples * psi._mean_square(self.moments)
+        self.stiffness = team.add(costs.sum() * psi._mean_square(examples)) / sample.n_examples
         narrow = not psi._exact_inputs and tol >= 1e-4 and 1e-12 < self.stiffness < 1e3
         self.dual = Dual(sample, costs, np.float32 if narrow else np.float64, start)
         self.w = psi._inward(start["weights"], examples) if start else np.zeros(psi.dim)
@@ -128,7 +127,11 @@ class _Solver:
         """Dense words share their weights too much for sweeps to do more than fill the menus."""
         examples = self.sample.examples
         if isinstance(examples, Sequences):
-            return self._stalled(3 * _PATIENCE) if examples.sparse else len(self.gaps) > 2
+            return (
+                self._stalled(3 * _PATIENCE)
+                if examples.sparse or self.sweeps.psi._in_loops
+                else len(self.gaps) > 2
+            )
         return self._stalled(_PATIENCE)
 
     def _stalled(self, rounds: int) -> bool:
@@ -138,4 +141,4 @@ class _Solver:
     def _begin_newton(self) -> Newton:
         sigma = 0.5 if self.dual.listed else 0.1
         sigma *= min(1, np.sqrt(10 / (self.stiffness + 1e-300)))
-        return Newton(self.dual, NewtonSystem(self.sample, self.moments), sigma)
+        return Newton(self.dual, NewtonSystem(self.sample), sigma)

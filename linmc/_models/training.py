@@ -1,5 +1,6 @@
 """From a sample and options to a model: the one path of the estimators and the command."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -27,6 +28,9 @@ def train(
 ) -> tuple[Model, Fit]:
     """Train on this process's share of the examples. `trials` is as for `choose_C`."""
     peers.attempt(lambda: check_size(sample, options))
+    helper = ThreadPoolExecutor(1)  # on a CPU the learners leave a core free
+    own_digest = helper.submit(lambda: sample.digest)
+    helper.shutdown(wait=False)
     psi = options.feature_map(sample.n_features, len(sample.classes))
     job = replace(job, across_processes=peers.size > 1)
     C = options.C[0]
@@ -55,7 +59,7 @@ def train(
             job=job,
         )
 
-    shares = tuple((n, digest) for n, digest in peers.gather([len(sample), sample.digest]))
+    shares = tuple((n, digest) for n, digest in peers.gather([len(sample), own_digest.result()]))
     own = own_rows(fit.kept, [n for n, _ in shares], peers.rank)
     present = set().union(*peers.gather(_labels_of(sample, own)))
     certificate = certify(

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from . import _decoding, _search
+from ._base import FeatureMap
 from ._blocks import Block, Sparse
 from ._examples import Examples, Shape
 from ._words import WordMap
@@ -19,6 +20,9 @@ class AveragedWords(WordMap):
 
     def _searches(self) -> bool:
         return self.n_letters > 2
+
+    def _looped(self) -> FeatureMap:
+        return self  # its decoders sort
 
     def _work(self, examples: Examples, shape: Shape) -> int:
         return max(super()._work(examples, shape), shape[0] ** 2)

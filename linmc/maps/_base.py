@@ -50,6 +50,12 @@ class FeatureMap:
     # The rest is the learners' protocol. First the host's side.
 
     _exact_inputs = True  # whether Ψ may be sensitive to its inputs' being rounded to float32
+    _stores_scores = False  # see `first_max`
+    _in_loops = False  # whether the device's side may be part of a native piece: see _loops.py
+
+    def _looped(self) -> "FeatureMap":
+        """The same map in loops, which suit a CPU on sparse inputs or one example, if it can."""
+        return self
 
     def _examples(self, X: Any, y: Any) -> Examples:
         """The sample, checked."""
@@ -68,7 +74,7 @@ class FeatureMap:
 
     def _capacity(self, examples: Examples, shape: Shape, room: int, scale: int = 1) -> int:
         """How many examples make a block, given `room` for that many input numbers."""
-        by_work = scale * _WORK // self._work(examples, shape)
+        by_work = (8 if examples.ragged else scale) * _WORK // self._work(examples, shape)
         return max(min(by_work, room // max(examples.size(shape), 1)), 1)
 
     def _inward(self, w: np.ndarray, examples: Examples) -> np.ndarray:
@@ -82,7 +88,7 @@ class FeatureMap:
         """Sums over the inputs, from which `_spectrum` describes the atoms' second moments."""
         return np.zeros(0)
 
-    def _mean_square(self, moments: np.ndarray) -> float:
+    def _mean_square(self, examples: Examples) -> float:
         """The mean of ‖x‖², where the map knows it."""
         return 1.0
 
@@ -132,7 +138,8 @@ class FeatureMap:
         scores = self._scores(w, block.x, None)
         label = jnp.arange(scores.shape[1], dtype=jnp.int32)
         values = scores + loss * (label != block.y[:, None])
-        rival, best = first_max(jnp.where(label == against[:, None], -jnp.inf, values))
+        others = jnp.where(label == against[:, None], -jnp.inf, values)
+        rival, best = first_max(others, stored=self._stores_scores)
         truth = pick(scores, block.y)
         return rival, best - truth, pick(scores, against) + loss * (against != block.y) - truth
 

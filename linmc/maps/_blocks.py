@@ -9,6 +9,8 @@ import numpy as np
 
 Carry = TypeVar("Carry")
 
+_SHORT = 32
+
 
 class Sparse(NamedTuple):
     """Sparse vectors along the last axis, padded with zero values."""
@@ -17,10 +19,18 @@ class Sparse(NamedTuple):
     values: Any
 
 
+class Ragged(NamedTuple):
+    """Sparse vectors without padding, for kernels in loops: each is a span of one long vector."""
+
+    spans: Any  # where each begins and ends, along the last axis
+    squares: Any  # their squared lengths
+    entries: Sparse
+
+
 class Block(NamedTuple):
     """Examples of one shape, along the first axis. Padding has y = −1, and any valid x."""
 
-    x: Any  # an array or a Sparse
+    x: Any  # an array, a Sparse or a Ragged
     y: Any  # a label, or a row of letters, for each example
 
 
@@ -29,9 +39,27 @@ def is_real(y: jax.Array) -> jax.Array:
     return y.reshape(len(y), -1)[:, 0] >= 0
 
 
+def by_example(function: Callable[[Any], Any], tree: Any) -> Any:
+    """`function` of every array in `tree` whose first axis is the examples."""
+
+    def apply(x: Any) -> Any:
+        if isinstance(x, Ragged):
+            return Ragged(function(x.spans), function(x.squares), x.entries)
+        return function(x)
+
+    return jax.tree.map(apply, tree, is_leaf=lambda x: isinstance(x, Ragged))
+
+
+def one_of(tree: Any, i: jax.Array) -> Any:
+    """Example i alone."""
+    return by_example(
+        lambda a: jax.lax.dynamic_slice_in_dim(a, i, 1, allow_negative_indices=False), tree
+    )
+
+
 def narrowed(tree: Any, dtype: Any) -> Any:
     """`tree` with its floating-point arrays in `dtype`."""
-    return jax.tree.map(lambda a: a.astype(dtype) if a.dtype.kind == "f" else a, tree)
+    return by_example(lambda a: a.astype(dtype) if a.dtype.kind == "f" else a, tree)
 
 
 def round_up(size: Any, steps: int = 1) -> Any:
@@ -66,9 +94,17 @@ def when(flag: jax.Array, update: Callable[[Carry, Any], Carry], carry: Carry) -
     return jax.lax.platform_dependent(carry, cpu=skip, default=mask)
 
 
-def first_max(values: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """The lowest argmax along the last axis, and the maximum."""
-    return jax.lax.argmax(values, values.ndim - 1, jnp.int32), values.max(axis=-1)
+def first_max(values: jax.Array, stored: bool = False) -> tuple[jax.Array, jax.Array]:
+    """The lowest argmax along the last axis, and the maximum.
+
+    On long rows a second pass for the maximum's place is far quicker. But XLA may compute the
+    values anew for it and round them otherwise, unless they are `stored` numbers or sums of two.
+    """
+    top, n = values.max(axis=-1), values.shape[-1]
+    if not (stored and _SHORT < n < 2**24):
+        return jax.lax.argmax(values, values.ndim - 1, jnp.int32), top
+    to_end = jnp.where(values == top[..., None], jnp.arange(n, 0, -1, np.float32), np.float32(1))
+    return n - to_end.max(axis=-1).astype(jnp.int32), top
 
 
 def pick(values: jax.Array, index: jax.Array) -> jax.Array:

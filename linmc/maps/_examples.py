@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ._blocks import Block, Sparse, aligned, round_up
+from ._blocks import Block, Ragged, Sparse, aligned, round_up
 
 Shape = tuple[int, ...]
 
 _NARROWEST = 8  # the least padded length of a word or a sparse row
+_FEWEST = 2**12  # entries of a ragged block, so that small samples share their compiled code
 _SPARE_PADDING = 0.1  # the share of the data's size that is worth one compilation less
 _COPY_BYTES = 2**19  # rows are converted and checked in pieces that stay in the cache
 
@@ -27,6 +28,7 @@ class Examples:
         self.y = np.append(np.zeros(X.shape[0], np.int32), np.int32(-1))
         self.constant = constant  # whether packing appends the feature 1
         self.sparse = sp.issparse(X)
+        self.ragged = False  # whether sparse rows are packed without padding
         self.n_numbers = int(X.nnz if self.sparse else X.size)
         self.mapped = isinstance(X, np.memmap)
 
@@ -35,14 +37,15 @@ class Examples:
 
     def extents(self) -> np.ndarray:
         """For each example, its length along each axis that needs padding."""
-        if self.sparse:
+        if self.sparse and not self.ragged:
             return np.diff(self.X.indptr)[:, None] + self.constant
         return np.empty((len(self), 0), np.int64)
 
     def size(self, shape: Shape) -> int:
         """How many numbers a padded input holds."""
-        dense = 1 if self.sparse else int(np.prod(self.X.shape[1:])) + self.constant
-        return int(np.prod(shape)) * dense
+        if self.sparse and not self.ragged:
+            return int(np.prod(shape))
+        return int(np.prod(shape)) * (-(-self.n_numbers // max(self.X.shape[0], 1)) + self.constant)
 
     def places(self, rows: np.ndarray, shape: Shape) -> np.ndarray:
         return rows
@@ -72,7 +75,7 @@ class Examples:
     def pack(self, rows: np.ndarray, shape: Shape) -> Block:
         """The examples `rows` as a block; a row of −1 is padding."""
         places = self.places(rows, shape)
-        x = self._pack_sparse(places, shape[-1]) if self.sparse else self._pack_dense(places)
+        x = self._pack_sparse(places, shape) if self.sparse else self._pack_dense(places)
         return Block(x, self.y[places])
 
     def _pack_dense(self, places: np.ndarray) -> np.ndarray:
@@ -90,7 +93,7 @@ class Examples:
                 raise self.not_finite(at[i], column, out[piece][i, column])
         return out.reshape(places.shape + ((-1,) if self.constant else self.X.shape[1:]))
 
-    def _pack_sparse(self, places: np.ndarray, width: int) -> Sparse:
+    def _pack_sparse(self, places: np.ndarray, shape: Shape) -> Sparse | Ragged:
         flat = places.ravel()
         real = np.flatnonzero(flat >= 0)
         chosen = self.X[flat[real]]
@@ -98,13 +101,24 @@ class Examples:
             at = np.argmin(np.isfinite(chosen.data))
             place = flat[real[np.searchsorted(chosen.indptr, at, side="right") - 1]]
             raise self.not_finite(place, chosen.indices[at], chosen.data[at])
-        counts = np.diff(chosen.indptr)
-        slots = np.arange(chosen.nnz) + np.repeat(real * width - chosen.indptr[:-1], counts)
-        indices, values = np.zeros(flat.size * width, np.int32), np.zeros(flat.size * width)
-        indices[slots], values[slots] = chosen.indices, chosen.data
+        counts = np.zeros(len(flat), np.int64)
+        counts[real] = np.diff(chosen.indptr) + self.constant
+        if self.ragged:
+            starts, size = counts.cumsum() - counts, round_up(max(counts.sum(), _FEWEST), steps=2)
+        else:
+            starts, size = np.arange(len(flat)) * shape[-1], len(flat) * shape[-1]
+        ends, entries = starts + counts, Sparse(np.zeros(size, np.int32), np.zeros(size))
+        shifts = starts[real] - chosen.indptr[:-1]
+        slots = np.arange(chosen.nnz) + np.repeat(shifts, np.diff(chosen.indptr))
+        entries.indices[slots], entries.values[slots] = chosen.indices, chosen.data
         if self.constant:
-            indices[real * width + counts], values[real * width + counts] = self.X.shape[1], 1
-        return Sparse(indices.reshape(*places.shape, width), values.reshape(*places.shape, width))
+            entries.indices[ends[real] - 1], entries.values[ends[real] - 1] = self.X.shape[1], 1
+        if not self.ragged:
+            return Sparse(*(array.reshape(*places.shape, -1) for array in entries))
+        squares, filled = np.zeros(len(flat)), counts > 0
+        squares[filled] = np.add.reduceat(np.square(entries.values), starts[filled])
+        spans = np.column_stack([starts, ends]).astype(np.int32)
+        return Ragged(spans.reshape(*places.shape, 2), squares.reshape(places.shape), entries)
 
     def not_finite(self, place: int, column: int, value: float) -> ValueError:
         what = "NaN" if np.isnan(value) else "infinity"
@@ -131,13 +145,13 @@ class Sequences(Examples):
         return len(self.lengths)
 
     def extents(self) -> np.ndarray:
-        if self.sparse and len(self):
+        if self.sparse and not self.ragged and len(self):
             widths = np.maximum.reduceat(super().extents()[:, 0], self.starts)
             return np.stack([self.lengths, widths], axis=1)
         return self.lengths[:, None]
 
     def _worth_a_kernel(self) -> int:
-        return 2**19 if self.sparse else 2**14
+        return 2**19 if self.sparse and not self.ragged else 2**14
 
     def places(self, rows: np.ndarray, shape: Shape) -> np.ndarray:
         position = np.arange(shape[0])

@@ -6,8 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from . import _checks
+from . import _checks, _loops
 from ._base import BuiltIn
+from ._blocks import Ragged
 from ._examples import Examples, Shape
 from ._rowwise import RowWise
 
@@ -29,6 +30,11 @@ class Multivector(RowWise):
 
     def _batch_of(self, x: np.ndarray) -> Any:
         return x if x.shape == (1, self.n_features) else x[None]
+
+    def _scores(self, w: jax.Array, x: Any, labels: jax.Array | None) -> jax.Array:
+        if self._in_loops and labels is not None and not isinstance(x, Ragged):
+            return _loops.chosen_scores(w, x, labels)
+        return super()._scores(w, x, labels)
 
     def _add(self, w: jax.Array, x: Any, labels: jax.Array | None, amounts: jax.Array) -> jax.Array:
         return self._add_rows(w, x, labels, amounts)

@@ -5,15 +5,16 @@ transposed, so that the weights of one feature lie together. Any further weights
 word map's transitions, follow the matrix in rows of `n_labels`.
 """
 
+import copy
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from . import _checks
-from ._base import BuiltIn
-from ._blocks import Block, Sparse
+from . import _checks, _loops
+from ._base import BuiltIn, FeatureMap
+from ._blocks import Block, Ragged, Sparse
 from ._examples import Examples, Shape
 
 _WIDEST_BASIS = 2048  # an eigendecomposition for more features costs more than it saves
@@ -22,6 +23,7 @@ _WINDOWS = jax.lax.ScatterDimensionNumbers((1,), (), (0,))  # runs of a vector, 
 
 class RowWise(BuiltIn):
     _exact_inputs = False
+    _stores_scores = True
 
     def __init__(self, n_features: int, n_labels: int, intercept: bool, extra: int = 0) -> None:
         self.n_features = _checks.count("n_features", n_features)
@@ -43,6 +45,11 @@ class RowWise(BuiltIn):
         ones = jnp.ones((*x.shape[:-1], self._width - x.shape[-1]))
         return jnp.concatenate([x, ones], axis=-1)
 
+    def _looped(self) -> FeatureMap:
+        twin = copy.copy(self)
+        twin._in_loops = _loops.available()
+        return twin
+
     def _work(self, examples: Examples, shape: Shape) -> int:
         return self.n_labels * int(np.prod(shape))
 
@@ -61,13 +68,14 @@ class RowWise(BuiltIn):
         if examples.sparse:
             squares = np.bincount(X.indices, np.square(X.data, dtype=float), minlength=n)
             return np.append(squares, X.shape[0])
-        some = np.random.default_rng(0).permutation(len(X))[: max(2**21 // n, 2 * _WIDEST_BASIS)]
-        x = np.column_stack([X[np.sort(some)], np.ones(len(some))])
+        some = _some_rows(X, max(2**21 // n, 2 * _WIDEST_BASIS))
+        x = np.column_stack([some, np.ones(len(some))])
         return x.T @ x if n <= _WIDEST_BASIS else np.square(x).sum(axis=0)
 
-    def _mean_square(self, moments: np.ndarray) -> float:
-        squares = np.diag(moments) if moments.ndim == 2 else moments
-        return float(squares[: self._width].sum() / squares[-1])
+    def _mean_square(self, examples: Examples) -> float:
+        some = _some_rows(examples.X, 1024)
+        values = some.data if examples.sparse else some
+        return float(np.square(values, dtype=float).sum() / max(some.shape[0], 1)) + self.intercept
 
     def _spectrum(self, moments: np.ndarray, examples: Examples) -> tuple[Any, np.ndarray]:
         moments, basis = moments / moments.flat[-1], None
@@ -81,6 +89,8 @@ class RowWise(BuiltIn):
 
     def _table(self, w: jax.Array, x: Any) -> jax.Array:
         """⟨row of w, x⟩ for each input, in a new last axis."""
+        if self._in_loops:
+            return _loops.table(w, x, self.n_labels)
         if not isinstance(x, Sparse):
             rows = w[: self._cells].reshape(self.n_labels, -1)
             return jnp.einsum("...n,kn->...k", x, rows, precision="highest")
@@ -89,7 +99,8 @@ class RowWise(BuiltIn):
 
     def _add_rows(self, w: jax.Array, x: Any, labels: Any, amounts: jax.Array) -> jax.Array:
         """w, with each input added to its candidates' rows by their amounts."""
-        if labels is not None and labels.shape[-1] <= 2:  # an atom: touch its two rows only
+        atom = labels is not None and labels.shape[-1] <= 2
+        if atom and not self._in_loops:  # touch its two rows only
             amounts = jnp.where(labels >= 0, amounts, 0)
             if isinstance(x, Sparse):
                 indices, values = self._entries(x, labels.clip(0), amounts)
@@ -97,7 +108,11 @@ class RowWise(BuiltIn):
             starts = self._width * labels.clip(0).reshape(-1, 1)
             rows = (amounts[..., None] * x[..., None, :]).reshape(-1, self._width)
             return jax.lax.scatter_add(w, starts, rows, _WINDOWS, mode="promise_in_bounds")
+        if self._in_loops and labels is not None and labels.ndim == 2 and not isinstance(x, Ragged):
+            return _loops.add_rows(w, x, amounts, labels)
         amounts = amounts if labels is None else self._spread(labels, amounts)
+        if self._in_loops:
+            return _loops.add_rows(w, x, amounts)
         if isinstance(x, Sparse):
             terms = x.values[..., None] * amounts[..., None, :]
             by_feature = w.reshape(-1, self.n_labels).at[x.indices]
@@ -107,6 +122,8 @@ class RowWise(BuiltIn):
         return w + jnp.pad(rows.ravel(), (0, self.dim - self._cells))
 
     def _squares(self, x: Any) -> jax.Array:
+        if isinstance(x, Ragged):
+            return x.squares
         return jnp.square(x.values if isinstance(x, Sparse) else x).sum(axis=-1)
 
     def _spread(self, labels: jax.Array, amounts: jax.Array) -> jax.Array:
@@ -114,8 +131,13 @@ class RowWise(BuiltIn):
         amounts = jnp.where(labels >= 0, amounts, 0)
         owners = labels.shape[:-1]
         starts = self.n_labels * jnp.arange(np.prod(owners), dtype=jnp.int32).reshape(*owners, 1)
-        cells = jnp.zeros(starts.size * self.n_labels, amounts.dtype).at[starts + labels.clip(0)]
-        return cells.add(amounts, mode="promise_in_bounds").reshape(*owners, self.n_labels)
+        cells = jnp.zeros(starts.size * self.n_labels, amounts.dtype)
+        return self._add_at(cells, starts + labels.clip(0), amounts).reshape(*owners, self.n_labels)
+
+    def _add_at(self, w: jax.Array, index: jax.Array, values: jax.Array) -> jax.Array:
+        if self._in_loops:
+            return _loops.add_at(w, index, values)
+        return w.at[index].add(values, mode="promise_in_bounds")
 
     def _entries(self, x: Any, labels: jax.Array, amounts: jax.Array) -> Sparse:
         """For each example, Σ amount × (input in its label's row)."""
@@ -129,3 +151,7 @@ class RowWise(BuiltIn):
     def _atoms(self, block: Block, rivals: jax.Array) -> Sparse:
         signs = (block.y != rivals)[..., None] * np.array([1.0, -1.0])
         return self._entries(block.x, jnp.stack([block.y, rivals], axis=-1), signs)
+
+
+def _some_rows(X: Any, most: int) -> Any:
+    return X[np.sort(np.random.default_rng(0).permutation(X.shape[0])[:most])]

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from . import _checks, _decoding, _search
+from ._base import FeatureMap
 from ._blocks import Block, Sparse
 from ._examples import Examples, Sequences
 from ._rowwise import RowWise
@@ -87,6 +88,9 @@ class Words(WordMap):
     def _searches(self) -> bool:
         return self.transitions == "presence"
 
+    def _looped(self) -> FeatureMap:
+        return self if self._searches() else super()._looped()
+
     def _best(self, w: jax.Array, table: jax.Array, bonus: jax.Array, against: jax.Array) -> Any:
         if self.transitions is None:
             return _decoding.by_position(table + bonus, against)
@@ -106,7 +110,7 @@ class Words(WordMap):
         if self.transitions is None:
             return w
         index, counted = self._pairs(labels)
-        return w.at[index].add(jnp.where(counted, amounts[:, None], 0), mode="promise_in_bounds")
+        return self._add_at(w, index, jnp.where(counted, amounts[:, None], 0))
 
     def _stiffness(self, x: Any, labels: Any, amounts: jax.Array) -> jax.Array:
         """As if the images were orthogonal, and each changed letter changed two pairs."""

@@ -14,7 +14,7 @@ import pytest
 
 from linmc._learners import devices, fit_min_norm, fit_perceptron, frank_wolfe, perceptron, sample
 from linmc._learners.records import Job
-from linmc.maps import _base
+from linmc.maps import _base, _loops
 from tests.problems import gaussian, given, problem
 
 LEARNERS = {
@@ -120,18 +120,15 @@ def test_every_kernel_lowers_for_cuda_without_callbacks_or_lost_precision(name, 
         return watched(kernel.function.__name__, kernel.jitted(team.devices))(*args)
 
     monkeypatch.setattr(devices.Kernel, "__call__", call_kernel)
-    for module, function in [
-        (perceptron, "read_page"),
-        (frank_wolfe, "nearest_point"),
-        (_base, "_predict"),
-    ]:
+    monkeypatch.setattr(_loops, "available", lambda: False)  # a GPU does without them
+    for module, function in [(frank_wolfe, "nearest_point"), (_base, "_predict")]:
         monkeypatch.setattr(module, function, watched(function, getattr(module, function)))
     psi, X, y = problem(name, 0)
     for learner in ("hard", "soft", "perceptron"):
         psi.predict(LEARNERS[learner](psi, given(name, X), y).weights, given(name, X))
 
     assert {"oracle", "_atoms", "_total", "read_page", "nearest_point", "_predict"} <= set(texts)
-    assert {"_sweep", "_bend"} & set(texts)
+    assert {"sweep", "_bend"} & set(texts)
     for label, text in texts.items():
         assert not re.search(r"custom_call @\S*callback|stablehlo\.(send|outfeed)", text), label
         for product in re.findall(r"stablehlo\.dot_general.*", text):

@@ -137,6 +137,7 @@ def test_a_fit_cut_short_reports_its_true_gap():
 @for_all(st.integers(0, 10**6), st.integers(-3, 3))
 def test_projection_is_the_nearest_point_on_every_device(seed, log_size):
     v = np.random.default_rng(seed).normal(size=(20, 9)) * 10.0**log_size
+    v -= v.max(axis=1, keepdims=True) - seed % 3 / 2
     with jax.enable_x64(True):
         p = np.asarray(jax.jit(simplex.project)(v, np.eye(9)[np.arange(20) % 9]))
         by_sorting = np.maximum(v - np.asarray(jax.jit(simplex._by_sorting)(v, v)), 0)
