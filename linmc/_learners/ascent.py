@@ -12,10 +12,11 @@ import jax.numpy as jnp
 
 from linmc.maps import FeatureMap
 from linmc.maps._blocks import Block, Ragged, Sparse, first_max, is_real, narrowed, one_of, when
-from linmc.maps._loops import native
+from linmc.maps._native import native
 
 from .devices import updating_kernel
-from .points import Points, admit, distances, leaders, put, put_one, values
+from .menus import admit
+from .points import Points, distances, leaders, put, put_one, values
 from .sample import take, take_block
 from .simplex import project
 
@@ -86,7 +87,7 @@ def _ascend(psi: FeatureMap, w: jax.Array, block: Block, batch: Points) -> Any:
         batch = admit(batch, psi._rival(w, block, leaders(block.y, batch), 1)[0])[0]
     x, menu, mass, cost = block.x, batch.menu, batch.mass, batch.cost[:, None]
     before = values(psi, w, block, batch)
-    exact = psi._in_loops and flat  # one row, whose stiffness is the same all round
+    exact = psi._in_loops and flat  # one row, as stiff in every direction
 
     def stiffness(direction: jax.Array) -> jax.Array:
         return cost * psi._stiffness(x, menu, direction)[:, None] + 1e-15

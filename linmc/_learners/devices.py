@@ -18,7 +18,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from linmc.maps import FeatureMap
 from linmc.maps._blocks import round_up
 from linmc.maps._checks import count
-from linmc.maps._loops import OPTIONS
+from linmc.maps._native import OPTIONS
 
 _BY_EXAMPLE = PartitionSpec("examples")
 _HEARTBEAT_SECONDS = 30

@@ -9,11 +9,12 @@ import numpy as np
 
 from linmc.maps import FeatureMap
 from linmc.maps._blocks import Block, narrowed
-from linmc.maps._loops import one_by_one
+from linmc.maps._native import one_by_one
 
 from . import dual_state
 from .devices import Kernel, updating_kernel
-from .points import Points, admit, distances, enlarged, leaders, restock, shortlist
+from .menus import admit, enlarged, restock
+from .points import Points, distances, leaders
 from .records import State
 from .sample import Part, Sample, oracle
 
@@ -48,7 +49,7 @@ class Dual:
 
     def recompute(self) -> None:
         """Weights and value in float64 from the points alone, free of the steps' rounding."""
-        team, psi = self.team, self.psi._looped() if self.team.one_cpu else self.psi
+        team, psi = self.team, self.sample.stepper
         sums = team.zeros(self.psi.dim), team.zeros(1)
         for part, points in zip(self.sample.parts, self.points, strict=True):
             sums = jax.block_until_ready(_total(team, psi, (), sums, part.block(), points))
@@ -64,15 +65,13 @@ class Dual:
         team, shared = self.team, self.team.share((w, np.float64(1)))
 
         def ask(i: int, part: Part) -> Any:
-            block = part.block()
-            heaviest = _leaders(team, (), (), block.y, self.points[i])
+            block, points = part.block(), self.points[i]
+            heaviest = _leaders(team, (), (), block.y, points)
             if self.stocked:
-                self.points[i], answer = _stock(
-                    team, self.psi, shared, self.points[i], block, heaviest
-                )
+                points, answer = _stock(team, self.psi, shared, points, block, heaviest)
             else:
                 answer = oracle(team, self.psi, shared, block, heaviest)
-            self.points[i], found = _digest(team, (), (), self.points[i], block.y, heaviest, answer)
+            self.points[i], found = _digest(team, (), (), points, block.y, heaviest, answer)
             return found
 
         found = jax.device_get(list(self.sample.each(ask)))
@@ -84,8 +83,8 @@ class Dual:
 
 
 def _affordable(sample: Sample) -> bool:
-    """Whether to keep a mass for every label. In loops, many dense rows cost too much to score."""
-    in_loops = sample.team.agree(sample.team.one_cpu and sample.psi._looped()._in_loops)
+    """Whether to keep a mass for every label. In loops, that many dense rows are dear to score."""
+    in_loops = sample.team.agree(sample.stepper._in_loops)
     if in_loops and not sample.examples.sparse and sample.psi.n_labels >= MANY_LABELS:
         return False
     size = sample.team.add(sample.examples.n_numbers) + sample.psi.dim
@@ -128,8 +127,8 @@ def _stock(psi: FeatureMap, shared: Any, points: Points, block: Block, against: 
     w, loss = shared
 
     def some(points: Points, block: Block, against: jax.Array) -> Any:
-        rivals = shortlist(psi._scores(w, block.x, None), block.y, points.mass.shape[1] // 2)
-        return restock(points, rivals), psi._rival(w, block, against, loss)
+        scores = psi._scores(w, block.x, None)
+        return restock(points, scores), psi._rival(w, block, against, loss)
 
     if psi._in_loops:
         return one_by_one(some, points, block, against)

@@ -53,9 +53,8 @@ def restore(
             menu, own, place, width = None, y, rivals[firsts[mine]], sample.psi._n_listed(examples)
         else:
             own, place = 0, 1 + np.arange(len(at)) - np.searchsorted(rows[mine], rows[mine])
-            width = max(
-                _FLAT_MENU if y.ndim == 1 else _WORD_MENU, int(round_up(place.max(initial=0) + 2))
-            )
+            least = _FLAT_MENU if y.ndim == 1 else _WORD_MENU
+            width = max(least, int(round_up(place.max(initial=0) + 2)))
             menu = np.repeat(y[..., None], width, axis=-1)
             letters = np.add.outer(firsts[mine], np.arange(y[0].size).reshape(y[0].shape))
             menu[at, ..., place] = np.where(y[at] >= 0, rivals.take(letters, mode="clip"), -1)

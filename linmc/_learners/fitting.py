@@ -40,10 +40,9 @@ def fit_min_norm(
         raise ValueError("every sample weight is zero" if len(examples) else "the sample is empty")
     with jax.enable_x64(True):
         if np.inf == C:
-            return hard_margin.solve(Sample(psi, examples, team, rows), max_iter, job)
+            return hard_margin.solve(Sample(psi, examples, team, rows, padded=True), max_iter, job)
         if not examples.mapped:  # files are often sorted by label, and a part should be typical
             np.random.default_rng(0).shuffle(rows)
-        examples.ragged = examples.sparse and team.one_cpu and psi._looped()._in_loops
         with blas_for(0):
             sample = Sample(psi, examples, team, rows)
             return soft_margin.solve(sample, C * weights, tol, max_iter, job)

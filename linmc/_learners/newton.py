@@ -26,7 +26,7 @@ from .simplex import project
 _HELD = 2**26  # numbers of a streamed sample that a round holds; the rest is read again
 _LARGEST_SIGMA = 1e6  # beyond this, p is mostly the rounding of L
 _CENTRED = 3  # p becomes the centre once the gradient's part of the gap is below this × the rest
-_CONSTRAINTS = 3  # a Hessian from this many active constraints for each weight is good enough
+_CONSTRAINTS = 3  # a Hessian from this many active constraints for each weight may be good enough
 
 
 @dataclass
@@ -58,6 +58,7 @@ class Newton:
         self.moved = np.inf  # the usual change of a score in the last step
         self.caution = 2.0  # an example is in play within this many such changes of the margin
         self.objective, self.unsettled, self.blur = np.inf, np.inf, 0.0
+        self.enough = _CONSTRAINTS * max(self.psi.dim, 3000.0)  # active constraints for a Hessian
         self.tiles: list[_Tile] = []
 
     def improve(self, w: np.ndarray, survey: Survey, goal: float) -> np.ndarray:
@@ -83,6 +84,8 @@ class Newton:
             direction = self._direction(p.weights - w, p.rank)
             length = self._line_search(direction, (w - p.weights) @ direction)
             w = w + length * direction
+            if length < 1:  # the Hessian may have missed rare features
+                self.enough = min(4 * self.enough, 1e18)
         for tile in self.tiles:
             i, sigma = tile.origin, dual.dtype(self.sigma)
             dual.points[i] = _put(
@@ -136,7 +139,7 @@ class Newton:
     def _direction(self, downhill: np.ndarray, rank: float) -> np.ndarray:
         team, dtype = self.team, self.dual.dtype
         tiles = [tile for tile in self.tiles if tile.rank]
-        tiles = tiles[:: max(int(rank / (_CONSTRAINTS * max(self.psi.dim, 3000))), 1)]
+        tiles = tiles[:: max(int(rank / self.enough), 1)]
         shared = np.array([self.sigma, self.blur], dtype)
         faces = [_face(team, (), shared, t.points, t.p, t.values) for t in tiles]
         scale = self.sigma * (rank + 1) / (team.add(sum(tile.rank for tile in tiles)) + 1)

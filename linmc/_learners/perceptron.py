@@ -15,11 +15,11 @@ import numpy as np
 from linmc.maps import FeatureMap
 from linmc.maps._blocks import Block, is_real, one_of, round_up, when
 from linmc.maps._examples import Examples
-from linmc.maps._loops import native
+from linmc.maps._native import native
 
 from .devices import Team, updating_kernel
 from .records import Fit, Job, Progress, State
-from .sample import STREAMED_ROOM, Sample, divide, is_streamed
+from .sample import STREAMED_ROOM, Sample, divide, for_steps, is_streamed
 
 
 class Weights(NamedTuple):
@@ -82,8 +82,7 @@ def run(
 ) -> Fit:
     """Passes over the examples in `order`, until one is clean."""
     team = Team(1)
-    stepper = psi._looped() if team.one_cpu else psi
-    examples.ragged = examples.sparse and stepper._in_loops
+    stepper = for_steps(psi, examples, team)
     pages = _pages(examples, order, team)
     start = job.start if job.start and job.resume else {}
     n_iter, converged = int(start.get("n_iter", 0)), False

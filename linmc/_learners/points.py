@@ -1,7 +1,7 @@
 """The soft margin's dual variables: for each example, a point in the simplex on its labels.
 
 The point lies on a menu of candidates. Where that is affordable the menu is all labels; else it
-is the true label and a few rivals, which the oracle renews. Everything here is pure JAX.
+is the true label and a few rivals, which `menus` renews. Everything here is pure JAX.
 """
 
 from functools import partial
@@ -45,59 +45,6 @@ def leaders(y: jax.Array, points: Points) -> jax.Array:
     if points.menu is None:
         return place
     return jnp.take_along_axis(points.menu, place.reshape(-1, *[1] * y.ndim), axis=-1)[..., 0]
-
-
-def admit(points: Points, rivals: jax.Array) -> tuple[Points, jax.Array]:
-    """Put new rivals in the place of the worst idle candidates. Also says who found no room."""
-    places, words = jnp.arange(points.mass.shape[1]), rivals.ndim == 2
-    place, room = first_max(jnp.where((points.mass > 0) | (places == 0), -jnp.inf, -points.worth))
-    same = points.menu == rivals[..., None]
-    new = ~(same.all(axis=1) if words else same).any(axis=1)
-    taken = (new & (room > -jnp.inf))[:, None] & (places == place[:, None])
-    menu = jnp.where(taken[:, None] if words else taken, rivals[..., None], points.menu)
-    worth = jnp.where(taken, 0, points.worth)
-    return points._replace(menu=menu, worth=worth), new & (room == -jnp.inf)
-
-
-def shortlist(scores: jax.Array, y: jax.Array, n: int) -> jax.Array:
-    """The best label of each remainder modulo n: nearly the n best, and far quicker to find.
-
-    Ties are broken by a hash of y. Otherwise all examples would begin with the same rivals.
-    """
-    (m, n_labels), n = scores.shape, min(n, scores.shape[1])
-    scores = jnp.pad(scores, ((0, 0), (0, -n_labels % n)), constant_values=-jnp.inf)
-    grid = scores.astype(jnp.float32).reshape(m, -1, n)
-    remainders = jnp.arange(n, dtype=jnp.int32)
-    salt = ((n * y[:, None] + remainders) * 1103515245 >> 12) & 0xFFFFF
-    keys = jnp.arange(grid.shape[1], dtype=jnp.int32)[:, None] ^ salt[:, None]
-    row = jnp.where(grid == grid.max(axis=1, keepdims=True), keys, 0).max(axis=1) ^ salt
-    return jnp.clip(row * n + remainders, 0, n_labels - 1)
-
-
-def restock(points: Points, rivals: jax.Array) -> Points:
-    """Put a row of new rivals in the places of the idle candidates that it does not name."""
-    same = points.menu[:, :, None] == rivals[:, None]
-    needed = (points.mass > 0) | (points.worth == jnp.inf) | same.any(axis=2)
-    idle = (~needed | (points.menu == points.menu[:, :1])) & (jnp.arange(needed.shape[1]) > 0)
-    new = ~same.any(axis=1)
-    rank, place = (jnp.where(mask, mask.cumsum(axis=1, dtype=jnp.int32), 0) for mask in (new, idle))
-    taker = jnp.where(
-        idle[..., None] & (place[..., None] == rank[:, None]), rivals[:, None], -1
-    ).max(axis=2)
-    return points._replace(
-        menu=jnp.where(taker >= 0, taker, points.menu), worth=jnp.where(taker >= 0, 0, points.worth)
-    )
-
-
-def enlarged(points: Points) -> Points:
-    """The same points, on menus of twice the length."""
-    empty = jnp.broadcast_to(points.menu[..., :1], points.menu.shape)
-    return Points(
-        jnp.hstack([points.mass, jnp.zeros_like(points.mass)]),
-        points.cost,
-        jnp.concatenate([points.menu, empty], axis=-1),
-        jnp.hstack([points.worth, jnp.full_like(points.worth, EMPTY)]),
-    )
 
 
 def put(points: Points, index: jax.Array, new: Points) -> Points:

@@ -13,7 +13,7 @@ import numpy as np
 from linmc.maps import FeatureMap
 from linmc.maps._blocks import Block, by_example, narrowed, round_up
 from linmc.maps._examples import Examples, Shape
-from linmc.maps._loops import one_by_one
+from linmc.maps._native import one_by_one
 
 from .devices import Kernel, Team
 
@@ -44,9 +44,16 @@ class Sample:
     """This process's share of the examples, ready for kernels."""
 
     def __init__(
-        self, psi: FeatureMap, examples: Examples, team: Team, order: np.ndarray | None = None
+        self,
+        psi: FeatureMap,
+        examples: Examples,
+        team: Team,
+        order: np.ndarray | None = None,
+        padded: bool = False,  # whether sparse rows must be padded, as they must to give atoms
     ) -> None:
-        self.psi = psi._looped() if examples.ragged else psi
+        self.stepper = psi if padded else for_steps(psi, examples, team)
+        self.in_turn = self.stepper._in_loops and team.n_processes == 1  # no two steps overlap
+        self.psi = self.stepper if examples.ragged else psi
         self.examples, self.team = examples, team
         sizes = team.stack(len(examples))
         self.n_examples = int(sizes.sum())
@@ -107,7 +114,7 @@ class Sample:
     ) -> Part:
         """The examples of `part` at one row of `cut`. A streamed one is held only if `keep`."""
         rows = self.rows_at(part, index)
-        if self.streamed or self.examples.ragged:
+        if self.streamed or self.examples.ragged:  # then the host selects them
             return self._part(rows, part.shape, keep, dtype)
         block = _take(self.team, dtype, (), part.block(), index)
         return Part(rows, part.shape, lambda: block)
@@ -159,6 +166,17 @@ def _load(examples: Examples, team: Team, rows: np.ndarray, shape: Shape, dtype:
     return team.split(block if dtype == np.float64 else narrowed(block, dtype))
 
 
+def for_steps(psi: FeatureMap, examples: Examples, team: Team) -> FeatureMap:
+    """The map for steps on single examples: in loops, where it can be.
+
+    Sparse rows are then packed without padding, and every kernel must use that map.
+    """
+    too_many = examples.sparse and examples.n_numbers + len(examples.y) > 2**30  # for int32 spans
+    stepper = psi._looped() if team.one_cpu and not too_many else psi
+    examples.ragged = examples.sparse and stepper._in_loops
+    return stepper
+
+
 def is_streamed(examples: Examples, team: Team) -> bool:
     return examples.mapped or (20 if examples.sparse else 8) * examples.n_numbers > team.room()
 
@@ -176,7 +194,7 @@ def divide(rows: np.ndarray, most: int, n_devices: int = 1) -> np.ndarray:
 def oracle(psi: FeatureMap, shared: Any, block: Block, against: jax.Array) -> Any:
     w, loss = shared
     if psi._in_loops:
-        return one_by_one(lambda *one: psi._rival(w, *one, loss), block, against)
+        return one_by_one(lambda one, label: psi._rival(w, one, label, loss), block, against)
     return psi._rival(w, block, against, loss)
 
 

@@ -124,15 +124,13 @@ class _Solver:
         return self.newton.unsettled if self.newton else np.inf
 
     def _swept_enough(self) -> bool:
-        """Dense words share their weights too much for sweeps to do more than fill the menus."""
+        """Dense words share their weights too much for batches to do more than fill the menus."""
         examples = self.sample.examples
-        if isinstance(examples, Sequences):
-            return (
-                self._stalled(3 * _PATIENCE)
-                if examples.sparse or self.sweeps.psi._in_loops
-                else len(self.gaps) > 2
-            )
-        return self._stalled(_PATIENCE)
+        if not isinstance(examples, Sequences):
+            return self._stalled(_PATIENCE)
+        if examples.sparse or self.sample.in_turn:
+            return self._stalled(3 * _PATIENCE)
+        return len(self.gaps) > 2
 
     def _stalled(self, rounds: int) -> bool:
         gaps = self.gaps

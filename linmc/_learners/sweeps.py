@@ -21,17 +21,17 @@ from .sample import Part
 from .simplex import project
 
 _VISITS = 3  # between two surveys, in units of the sample's size
-_MORE = 2  # each round, where a visit scores only a menu, which is the better the later
+_MORE = 2  # visits each round, where they score only menus, which improve from round to round
 _REACH = 0.02  # an example with more slack than this sits a round out
 _RUNS = 100  # in a sweep of the whole sample
-_MILD = 10  # C‖x‖² up to which dense rows need few sweeps
+_MILD = 100  # C‖x‖² up to which dense rows need few sweeps
 _SNAPSHOT = 8  # the steps between two snapshots do this many times the work of one
 
 
 class Sweeps:
     def __init__(self, dual: Dual) -> None:
         self.dual, self.rng = dual, np.random.default_rng(0)
-        self.psi = dual.psi._looped() if dual.team.one_cpu else dual.psi
+        self.psi = dual.sample.stepper
         self.crowd = int(dual.team.add(dual.team.n_devices))
         self.visits = _VISITS
         self.earlier: list[jax.Array] = []  # the masses a round ago
@@ -39,11 +39,11 @@ class Sweeps:
 
     @staticmethod
     def suit(dual: Dual, stiffness: float) -> bool:
-        psi, team = dual.psi, dual.team
+        psi = dual.psi
         if dual.sample.examples.sparse or not dual.listed:
             return True
-        one_by_one = team.one_cpu and team.n_processes == 1 and stiffness <= _MILD
-        return not psi._exact_inputs and (psi.n_labels >= MANY_LABELS or one_by_one)
+        mild = dual.sample.in_turn and stiffness <= _MILD
+        return mild or (not psi._exact_inputs and psi.n_labels >= MANY_LABELS)
 
     def improve(self, survey: Survey) -> np.ndarray:
         """Sweeps over the examples in play. Returns their mean weights, which are steadier."""
@@ -108,20 +108,19 @@ class Sweeps:
         batches, count = team.split(order.reshape(-1, size)), -(-shares.sum(axis=1).max() // size)
         whole = sample.streamed or len(sample.parts) == 1
         step = int(max(count if whole else sample.n_examples // (_RUNS * size), 1))
-        work = size * sample.examples.size(part.shape) * max(self.dual.points[i].mass.shape[1], 1)
+        work = size * sample.examples.size(part.shape) * self.dual.points[i].mass.shape[1]
         period = 1 + _SNAPSHOT * self.psi.dim // max(work, 1)
         ends = ((at, int(min(at + step, count))) for at in range(0, count, step))
         return [(batches, Run(start, stop, period, self.crowd)) for start, stop in ends]
 
     def _batch_size(self, part: Part) -> int:
-        sample = self.dual.sample
-        many = self.dual.listed and sample.psi._n_listed(sample.examples) >= MANY_LABELS
         if self.psi._in_loops:
-            return 32
-        size = (
-            int(np.clip(2048 // np.prod(part.shape), 1, 32)) if part.shape else 256 if many else 16
-        )
-        return size * (1 if sample.team.on_cpu else 8)
+            return 32  # read together, so that their cache misses overlap
+        if part.shape:
+            size = int(np.clip(2048 // np.prod(part.shape), 1, 32))
+        else:
+            size = 256 if self.psi._n_listed(self.dual.sample.examples) >= MANY_LABELS else 16
+        return size * (1 if self.dual.team.on_cpu else 8)
 
 
 @Kernel

@@ -51,7 +51,7 @@ class FeatureMap:
 
     _exact_inputs = True  # whether Ψ may be sensitive to its inputs' being rounded to float32
     _stores_scores = False  # see `first_max`
-    _in_loops = False  # whether the device's side may be part of a native piece: see _loops.py
+    _in_loops = False  # whether the device's side may be part of a native piece: see _native.py
 
     def _looped(self) -> "FeatureMap":
         """The same map in loops, which suit a CPU on sparse inputs or one example, if it can."""
@@ -74,7 +74,8 @@ class FeatureMap:
 
     def _capacity(self, examples: Examples, shape: Shape, room: int, scale: int = 1) -> int:
         """How many examples make a block, given `room` for that many input numbers."""
-        by_work = (8 if examples.ragged else scale) * _WORK // self._work(examples, shape)
+        scale *= 8 if examples.ragged else 1  # the oracle then takes the examples one by one
+        by_work = scale * _WORK // self._work(examples, shape)
         return max(min(by_work, room // max(examples.size(shape), 1)), 1)
 
     def _inward(self, w: np.ndarray, examples: Examples) -> np.ndarray:

@@ -42,10 +42,11 @@ class Examples:
         return np.empty((len(self), 0), np.int64)
 
     def size(self, shape: Shape) -> int:
-        """How many numbers a padded input holds."""
+        """How many numbers a padded input holds; a ragged one, on average."""
         if self.sparse and not self.ragged:
             return int(np.prod(shape))
-        return int(np.prod(shape)) * (-(-self.n_numbers // max(self.X.shape[0], 1)) + self.constant)
+        in_a_row = -(-self.n_numbers // max(self.X.shape[0], 1)) + self.constant
+        return int(np.prod(shape)) * in_a_row
 
     def places(self, rows: np.ndarray, shape: Shape) -> np.ndarray:
         return rows

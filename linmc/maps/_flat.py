@@ -33,10 +33,12 @@ class Multivector(RowWise):
 
     def _scores(self, w: jax.Array, x: Any, labels: jax.Array | None) -> jax.Array:
         if self._in_loops and labels is not None and not isinstance(x, Ragged):
-            return _loops.chosen_scores(w, x, labels)
+            return _loops.dense_scores(w, x, labels)
         return super()._scores(w, x, labels)
 
     def _add(self, w: jax.Array, x: Any, labels: jax.Array | None, amounts: jax.Array) -> jax.Array:
+        if self._in_loops and not isinstance(x, Ragged):
+            return _loops.dense_add(w, x, labels, amounts)
         return self._add_rows(w, x, labels, amounts)
 
     def _stiffness(self, x: Any, labels: jax.Array | None, amounts: jax.Array) -> jax.Array:

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from . import _checks, _loops
+from . import _checks, _loops, _native
 from ._base import BuiltIn, FeatureMap
 from ._blocks import Block, Ragged, Sparse
 from ._examples import Examples, Shape
@@ -47,7 +47,7 @@ class RowWise(BuiltIn):
 
     def _looped(self) -> FeatureMap:
         twin = copy.copy(self)
-        twin._in_loops = _loops.available()
+        twin._in_loops = _native.available()
         return twin
 
     def _work(self, examples: Examples, shape: Shape) -> int:
@@ -89,18 +89,19 @@ class RowWise(BuiltIn):
 
     def _table(self, w: jax.Array, x: Any) -> jax.Array:
         """⟨row of w, x⟩ for each input, in a new last axis."""
-        if self._in_loops:
-            return _loops.table(w, x, self.n_labels)
+        if isinstance(x, Ragged):
+            return _loops.ragged_table(w, x, self.n_labels)
         if not isinstance(x, Sparse):
             rows = w[: self._cells].reshape(self.n_labels, -1)
+            if self._in_loops:
+                return _loops.dense_table(rows, x)
             return jnp.einsum("...n,kn->...k", x, rows, precision="highest")
         met = w.reshape(-1, self.n_labels).at[x.indices].get(mode="promise_in_bounds")
         return jnp.einsum("...n,...nk->...k", x.values, met, precision="highest")
 
     def _add_rows(self, w: jax.Array, x: Any, labels: Any, amounts: jax.Array) -> jax.Array:
         """w, with each input added to its candidates' rows by their amounts."""
-        atom = labels is not None and labels.shape[-1] <= 2
-        if atom and not self._in_loops:  # touch its two rows only
+        if labels is not None and labels.shape[-1] <= 2 and not self._in_loops:  # touch two rows
             amounts = jnp.where(labels >= 0, amounts, 0)
             if isinstance(x, Sparse):
                 indices, values = self._entries(x, labels.clip(0), amounts)
@@ -108,11 +109,11 @@ class RowWise(BuiltIn):
             starts = self._width * labels.clip(0).reshape(-1, 1)
             rows = (amounts[..., None] * x[..., None, :]).reshape(-1, self._width)
             return jax.lax.scatter_add(w, starts, rows, _WINDOWS, mode="promise_in_bounds")
-        if self._in_loops and labels is not None and labels.ndim == 2 and not isinstance(x, Ragged):
-            return _loops.add_rows(w, x, amounts, labels)
         amounts = amounts if labels is None else self._spread(labels, amounts)
+        if isinstance(x, Ragged):
+            return _loops.ragged_add(w, x, amounts)
         if self._in_loops:
-            return _loops.add_rows(w, x, amounts)
+            return _loops.dense_add(w, x, None, amounts)
         if isinstance(x, Sparse):
             terms = x.values[..., None] * amounts[..., None, :]
             by_feature = w.reshape(-1, self.n_labels).at[x.indices]

@@ -14,7 +14,7 @@ import pytest
 
 from linmc._learners import devices, fit_min_norm, fit_perceptron, frank_wolfe, perceptron, sample
 from linmc._learners.records import Job
-from linmc.maps import _base, _loops
+from linmc.maps import _base, _native
 from tests.problems import gaussian, given, problem
 
 LEARNERS = {
@@ -120,7 +120,7 @@ def test_every_kernel_lowers_for_cuda_without_callbacks_or_lost_precision(name, 
         return watched(kernel.function.__name__, kernel.jitted(team.devices))(*args)
 
     monkeypatch.setattr(devices.Kernel, "__call__", call_kernel)
-    monkeypatch.setattr(_loops, "available", lambda: False)  # a GPU does without them
+    monkeypatch.setattr(_native, "available", lambda: False)  # a GPU does without them
     for module, function in [(frank_wolfe, "nearest_point"), (_base, "_predict")]:
         monkeypatch.setattr(module, function, watched(function, getattr(module, function)))
     psi, X, y = problem(name, 0)

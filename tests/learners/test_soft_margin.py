@@ -13,7 +13,7 @@ from linmc import MinNorm
 from linmc._learners import dual, fit_min_norm, simplex
 from linmc._learners.records import Job
 from linmc.datasets import read
-from linmc.maps import Multivector
+from linmc.maps import Multivector, _native
 from tests.problems import (
     MAPS,
     Rotations,
@@ -77,11 +77,17 @@ def test_menus_serve_flat_labels_that_are_too_many_to_list(name, monkeypatch):
 
 def test_menus_grow_when_an_example_needs_many_rivals(monkeypatch):
     monkeypatch.setattr(dual, "_affordable", lambda *_: False)
-    check_fit(*gaussian(0, 8, 3, 40), 0.01, 1e-6)
+    check_fit(*gaussian(0, 4, 3, 100), 0.01, 1e-6)
 
 
 def test_very_many_labels():
     check_fit(*gaussian(0, 6, 2, 200), 1, 1e-3)
+
+
+@pytest.mark.parametrize("name", ["multivector", "sparse", "counts"])
+def test_batches_reach_the_optimum_where_there_are_no_native_loops(name, monkeypatch):
+    monkeypatch.setattr(_native, "available", lambda: False)
+    check_fit(*problem(name, 0, noise=0.3), 1, 1e-6, name)
 
 
 @pytest.mark.parametrize(("data", "optimum"), [("digits", 119.6730), ("dna", 50.67)])
