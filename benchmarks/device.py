@@ -14,7 +14,7 @@ from linmc.datasets import make_separable
 from linmc.maps import Multivector
 
 from .measuring import main, seconds, table, timed
-from .soft_margin import noisy, with_liblinear
+from .soft_margin import against_liblinear, noisy
 
 
 def oracle() -> None:
@@ -38,11 +38,10 @@ def oracle() -> None:
 
 def million() -> None:
     X, y = noisy(1_000_000)
-    first, later, model = timed(lambda: MinNormClassifier(fit_intercept=False).fit(X, y), 1)
+    first, later, _ = timed(lambda: MinNormClassifier(fit_intercept=False).fit(X, y), 1)
     peer: list[Any] = ["not installed", ""]
     if find_spec("liblinear"):
-        optimum = model.set_params(tol=1e-4, warm_start=True).fit(X, y).objective_
-        elapsed, tolerance, _ = with_liblinear(X, y, 1, 1.001 * optimum)
+        later, elapsed, tolerance, _ = against_liblinear(X, y, 1, turns=1)
         peer = [f"{seconds(elapsed)} (-e {tolerance:g})", f"{elapsed / later:.1f}×"]
     header = ["First call", "Later", "LIBLINEAR", "Speed-up"]
     title = f"Soft margin on 1,000,000 × 64 × 10, on {Team()}"

@@ -16,19 +16,28 @@ from sklearn.exceptions import ConvergenceWarning
 warnings.simplefilter("ignore", ConvergenceWarning)  # several runs are cut short on purpose
 
 
+Job = Callable[[], Any]
+
+
 class Timing(NamedTuple):
     first: float  # seconds, with compiling
     later: float  # the median of the calls after it
     result: Any
 
 
-def timed(job: Callable[[], Any], repeats: int = 3) -> Timing:
+def timed(job: Job, repeats: int = 3) -> Timing:
     seconds = []
     for _ in range(1 + repeats):
         start = time.perf_counter()
         result = job()
         seconds.append(time.perf_counter() - start)
     return Timing(seconds[0], median(seconds[1:] or seconds), result)
+
+
+def in_turns(*jobs: Job, turns: int) -> list[float]:
+    """The median time of each job. They take turns, to meet the same disturbances."""
+    seconds = [[timed(job, repeats=0).first for job in jobs] for _ in range(turns)]
+    return [median(own) for own in zip(*seconds, strict=True)]
 
 
 def afresh(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -2,21 +2,23 @@
 
 Both must come within 0.1% of the optimum. linmc runs with its defaults, which prove that by the
 duality gap. LIBLINEAR gets the loosest tolerance of a ladder that turns out to be enough, and
-its time leaves out the conversion of the data. On omniglot, linmc is called only once.
+its time leaves out the conversion of the data. The two are then timed in turns, so that they meet
+the same disturbances.
 """
 
-import time
+from functools import partial
 from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.base import clone
 
 from linmc import MinNormClassifier
 from linmc.datasets import make_separable
 
 from . import data
-from .measuring import afresh, main, peak_gigabytes, seconds, table, timed
+from .measuring import Job, afresh, in_turns, main, peak_gigabytes, seconds, table, timed
 
 LADDER = [1, 0.5, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.015, 0.01, 0.005, 0.002, 0.001]
 
@@ -27,18 +29,17 @@ def objective(W: np.ndarray, X: Any, y: np.ndarray, C: float) -> float:
     return float(np.square(W).sum() / 2 + C * (scores.max(axis=1) - scores[own]).sum())
 
 
-def with_liblinear(X: Any, y: np.ndarray, C: float, goal: float) -> tuple[float, float, Any]:
-    """The time, tolerance and weights of the loosest run whose objective reaches `goal`."""
+def liblinear(X: Any, y: np.ndarray, C: float, goal: float) -> tuple[Job, float, np.ndarray]:
+    """The loosest run whose objective reaches `goal`, its tolerance and its weights."""
     from liblinear.liblinearutil import problem, train
 
     converted, runs = problem(y, sp.csr_matrix(X)), {}
 
     def reaches(rung: int) -> bool:
-        start = time.perf_counter()
-        model = train(converted, f"-s 4 -c {C} -e {LADDER[rung]} -q")
-        elapsed, W = time.perf_counter() - start, np.zeros((y.max() + 1, X.shape[1]))
+        job = partial(train, converted, f"-s 4 -c {C} -e {LADDER[rung]} -q")
+        model, W = job(), np.zeros((y.max() + 1, X.shape[1]))
         W[model.get_labels()] = np.ctypeslib.as_array(model.w, W.shape[::-1]).T
-        runs[rung] = elapsed, LADDER[rung], W
+        runs[rung] = job, LADDER[rung], W
         return objective(W, X, y, C) <= goal
 
     rung = LADDER.index(0.05)
@@ -49,43 +50,42 @@ def with_liblinear(X: Any, y: np.ndarray, C: float, goal: float) -> tuple[float,
     return runs[next(r for r in range(rung + 1, len(LADDER)) if reaches(r))]
 
 
-def ours(name: str, C: float) -> dict[str, Any]:
-    X, y, X_test, y_test = data.flat(name)
+def against_liblinear(X: Any, y: np.ndarray, C: float, turns: int) -> tuple[Any, ...]:
+    """linmc's time once compiled, and LIBLINEAR's time, tolerance and weights."""
     model = MinNormClassifier(C=C, fit_intercept=False)
-    first, later, _ = timed(lambda: model.fit(X, y), repeats=0 if name == "omniglot" else 2)
-    found = {
-        "first": first,
-        "later": later,
-        "memory": f"{peak_gigabytes():.1f} GB",
-        "error": 1 - model.score(X_test, y_test),
-        "bound": f"{model.risk_bound():.2f}",
-    }
-    if name != "omniglot":  # there this is dear; an optimum taken too high favours the peer
-        model.set_params(tol=1e-4, warm_start=True).fit(X, y)
-    return found | {"optimum": model.objective_}
+    optimum = clone(model).set_params(tol=1e-4).fit(X, y).objective_  # if high, that aids the peer
+    job, tolerance, W = liblinear(X, y, C, 1.001 * optimum)
+    return *in_turns(lambda: model.fit(X, y), job, turns=turns), tolerance, W
 
 
-def peer(name: str, C: float, optimum: float) -> tuple[float, float, float]:
+def first_call(name: str, C: float) -> tuple[float, float, float, float]:
+    """Its time, peak memory, test error and bound."""
     X, y, X_test, y_test = data.flat(name)
-    elapsed, tolerance, W = with_liblinear(X, y, C, 1.001 * optimum)
-    return elapsed, tolerance, np.mean((X_test @ W.T).argmax(axis=1) != y_test)
+    first, _, model = timed(lambda: MinNormClassifier(C=C, fit_intercept=False).fit(X, y), 0)
+    return first, peak_gigabytes(), 1 - model.score(X_test, y_test), model.risk_bound()
+
+
+def later_calls(name: str, C: float) -> tuple[float, float, float, float]:
+    X, y, X_test, y_test = data.flat(name)
+    *times, tolerance, W = against_liblinear(X, y, C, turns=1 if name == "omniglot" else 5)
+    return *times, tolerance, np.mean((X_test @ W.T).argmax(axis=1) != y_test)
 
 
 def compare(title: str, cases: dict[str, float]) -> None:
     ratios = []
 
     def row(name: str, C: float) -> list[str]:
-        found = afresh(ours, name, C)
-        elapsed, tolerance, error = afresh(peer, name, C, found["optimum"])
-        ratios.append(elapsed / found["later"])
+        first, memory, error, bound = afresh(first_call, name, C)
+        later, peer, tolerance, peers_error = afresh(later_calls, name, C)
+        ratios.append(peer / later)
         return [
             f"{name}, C = {C:g}",
-            f"{seconds(elapsed)} (-e {tolerance:g})",
-            *map(seconds, (found["first"], found["later"])),
+            f"{seconds(peer)} (-e {tolerance:g})",
+            *map(seconds, (first, later)),
             f"{ratios[-1]:.2f}×",
-            found["memory"],
-            f"{found['error']:.1%} ({error:.1%})",
-            found["bound"],
+            f"{memory:.1f} GB",
+            f"{error:.1%} ({peers_error:.1%})",
+            f"{bound:.2f}",
         ]
 
     header = ["Data", "LIBLINEAR", "First call", "Later", "Speed-up", "Peak memory"]
@@ -111,7 +111,7 @@ def noisy(m: int) -> tuple[np.ndarray, np.ndarray]:
 def scaling() -> None:
     def row(m: int) -> list[str]:
         X, y = noisy(m)
-        first, later, model = timed(lambda: MinNormClassifier().fit(X, y), repeats=1)
+        first, later, model = timed(lambda: MinNormClassifier().fit(X, y))
         return [f"{m:,}", seconds(first), seconds(later), model.n_iter_]
 
     header = ["Rows of 64 features", "First call", "Later", "Passes"]

@@ -5,7 +5,7 @@ of the pixels that are on. Both have an intercept.
 """
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -62,32 +62,36 @@ def perceptron() -> None:
     print(f"\nWords ten times as long take {ratio:.1f}× the time to decode.")
 
 
-def to_goal(name: str) -> list[str]:
-    """The shortest run of a trainer that reaches the goal on fold 0."""
+def attempt(name: str, n: int) -> tuple[float, float]:
+    """The time that a trainer takes for n passes, and its letter error on fold 0."""
     (X, y, _), (X_test, y_test, items) = words(range(1, 10)), words(range(1))
-
-    def with_crfsuite(n: int) -> tuple[float, float]:
+    if name.startswith("CRFsuite"):
         elapsed, tagger = crfsuite(name.split()[1], n, range(1, 10))
         guesses = np.concatenate([np.array(tagger.tag(word), int) for word in items])
         return elapsed, float(np.mean(guesses != np.concatenate(y_test)))
+    options = {"learner": "perceptron", "average": True} if "perceptron" in name else {"C": 0.1}
+    model = SequenceClassifier(max_iter=n, **options)
+    return timed(lambda: model.fit(X, y), 0).first, 1 - model.score(X_test, y_test)
 
-    def with_linmc(n: int) -> tuple[float, float]:
-        options = {"learner": "perceptron", "average": True} if "perceptron" in name else {"C": 0.1}
-        model = SequenceClassifier(max_iter=n, **options)
-        return timed(lambda: model.fit(X, y), 1).later, 1 - model.score(X_test, y_test)
 
-    run: Callable[[int], Any] = with_crfsuite if "CRFsuite" in name else with_linmc
-    for n in range(50, 200, 10) if "lbfgs" in name else [*range(4, 13), *range(14, 41, 2)]:
-        elapsed, error = run(n)
-        if error <= GOAL:
-            return [name, str(n), seconds(elapsed), f"{error:.2%}"]
-    return [name, f"not in {n}", seconds(elapsed), f"{error:.2%}"]
+def shortest(name: str) -> int:
+    """The fewest passes on a ladder that reach the goal, or the ladder's top."""
+    ladder = range(40, 200, 10) if "lbfgs" in name else [*range(2, 13), *range(14, 41, 2)]
+    return next((n for n in ladder if attempt(name, n)[1] <= GOAL), ladder[-1])
 
 
 def race() -> None:
     names = ["CRFsuite lbfgs", "CRFsuite ap", "CRFsuite pa", "linmc perceptron", "linmc min-norm"]
-    header = ["Trainer", "max_iter", "Time (later call)", "Letter error"]
-    table(f"To {GOAL:.1%} on fold 0", header, (afresh(to_goal, name) for name in names))
+    passes = {name: shortest(name) for name in names}
+    turns = [{name: attempt(name, n) for name, n in passes.items()} for _ in range(3)]
+
+    def row(name: str) -> list[Any]:
+        first = seconds(afresh(attempt, name, passes[name])[0]) if "linmc" in name else ""
+        later, error = np.median([turn[name] for turn in turns], axis=0)
+        return [name, passes[name], first, seconds(later), f"{error:.2%}"]
+
+    header = ["Trainer", "max_iter", "First call", "Later", "Letter error"]
+    table(f"To {GOAL:.1%} on fold 0", header, map(row, names))
 
 
 def converged(name: str, train: Any, test: Any, C: Any) -> list[str]:
@@ -105,14 +109,14 @@ def converged(name: str, train: Any, test: Any, C: Any) -> list[str]:
 
 
 def accuracy() -> None:
-    def rows() -> Iterator[list[str]]:
-        small = converged("OCR, fold 1 → the rest", (1,), (0, *range(2, 10)), (0.03, 0.1, 0.3))
-        yield small
-        yield converged("OCR, the rest → fold 0", range(1, 10), (0,), float(small[1]))
-        yield converged("ATIS", "train", "test", 1.0)
-
-    header = ["Data", "C", "Letter error", "Word error", "Kept"]
-    table("Soft margin on words; OCR's C cross-validated on fold 1", [*header, "Bound"], rows())
+    cases = [
+        ("OCR, fold 1 → the rest", (1,), (0, *range(2, 10)), (0.03, 0.1, 0.3)),
+        ("OCR, the rest → fold 0", range(1, 10), (0,), (0.03, 0.1, 0.3)),
+        ("ATIS", "train", "test", 1.0),
+    ]
+    header = ["Data", "C", "Letter error", "Word error", "Kept", "Bound"]
+    title = "Soft margin on words; OCR's C is cross-validated on the training folds"
+    table(title, header, (converged(*case) for case in cases))
 
 
 if __name__ == "__main__":
