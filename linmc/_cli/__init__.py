@@ -18,7 +18,7 @@ from linmc._cli.demo import demo
 from linmc._cli.dimensions import dimensions
 from linmc._cli.evaluate import evaluate
 from linmc._cli.experiment import experiment
-from linmc._cli.failures import failures_reported
+from linmc._cli.failures import failures_reported, repeat_lost_interrupts
 from linmc._cli.predict import predict
 from linmc._cli.train import train
 from linmc._cli.verify import verify
@@ -69,6 +69,7 @@ for _command in (demo, train, predict, evaluate, verify, experiment, dimensions)
 
 def main() -> None:
     """Run the command as a process of its own. To run it within another, invoke `app`."""
+    repeat_lost_interrupts()
     keep_compiled_kernels()
     try:
         app(prog_name="linmc")

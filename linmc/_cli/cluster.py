@@ -5,12 +5,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import jax
 import typer
 
 from linmc._cli import output
 from linmc._cli.failures import failures_reported
 from linmc._learners import devices
 from linmc._models.peers import ALONE, Peers
+from linmc.datasets._messages import listed
 
 _GRACE_SECONDS = 3
 
@@ -28,6 +30,7 @@ def joined(n_devices: int | None, coordinator: str | None, size: int, rank: int)
         with failures_reported():
             with output.progress(f"Waiting for {size} processes at {coordinator}"), _muted():
                 devices.connect(coordinator, size, rank)
+                _check_devices(size)
                 peers.gather(None)
             yield peers
     except typer.Exit as end:
@@ -36,6 +39,16 @@ def joined(n_devices: int | None, coordinator: str | None, size: int, rank: int)
         timer.daemon = True
         timer.start()
         raise
+
+
+def _check_devices(size: int) -> None:
+    """JAX exchanges data only between processes that have equally many devices."""
+    counts = [len(jax.local_devices(rank)) for rank in range(size)]
+    if len(set(counts)) > 1:
+        raise ValueError(
+            f"The processes have {listed(counts, 20)} devices, and each must have the same number. "
+            "Set CUDA_VISIBLE_DEVICES, or on CPUs give each the same --devices."
+        )
 
 
 @contextmanager

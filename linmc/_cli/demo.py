@@ -17,24 +17,18 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Learn handwritten digits and words, and draw what was learnt."""
-    from linmc._cli import showcase
-    from linmc._models.atomic import check_writable
+    from linmc._cli import files, showcase
 
-    out.mkdir(parents=True, exist_ok=True)
     parts = {"digits": showcase.digits, "words": showcase.words}
-    pictures = {name: out / f"linmc-{name}.png" for name in parts}
-    for picture in pictures.values():
-        check_writable(picture)
+    pictures = files.prepare_folder(out, [f"linmc-{name}.png" for name in parts])
     results = {}
-    for name, run in parts.items():
+    for (name, run), picture in zip(parts.items(), pictures, strict=True):
         with output.progress(f"Learning {name}"):
-            title, facts, result = run(delta, pictures[name])
-        results[name] = result | {"picture": str(pictures[name])}
+            title, facts, result = run(delta, picture)
+        results[name] = result | {"picture": str(picture)}
         if not as_json:
             output.show(title)
-            output.facts(
-                {f"  {key}": v for key, v in (facts | {"Picture": pictures[name]}).items()}
-            )
+            output.facts({f"  {key}": v for key, v in (facts | {"Picture": picture}).items()})
             output.show()
     if as_json:
         output.print_json(results | {"delta": delta})

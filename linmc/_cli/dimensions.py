@@ -27,20 +27,21 @@ def dimensions(
         ),
     ],
     time_limit: Annotated[
-        float, typer.Option(help="Seconds for each search, after which it gives bounds.")
+        float, typer.Option(metavar="SECONDS", help="For each search, which then gives bounds.")
     ] = 20,
     skip: Annotated[
-        int, typer.Option(min=0, help="Leave out this many lines at the top, such as a header.")
+        int, typer.Option(min=0, metavar="N", help="Leave out the first N lines, such as a header.")
     ] = 0,
     delimiter: Annotated[
-        str | None, typer.Option(help="One character, tab or space. By default it is detected.")
+        str | None,
+        typer.Option(metavar="CHAR", help="A character, tab or space. Default: detected."),
     ] = None,
     encoding: Annotated[
-        str | None, typer.Option(help="The text encoding. By default it is detected.")
+        str | None, typer.Option(metavar="NAME", help="Of the text. Default: detected.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Find the dimensions and the density of a finite class, with witnesses."""
+    """Find a finite class's dimensions, each with a witness."""
     from linmc.theory import FiniteClass
 
     lines, cells = _read_table(table, skip, delimiter, encoding)

@@ -25,11 +25,13 @@ def experiment(
     ] = Path("results"),
     as_json: Json = False,
 ) -> None:
-    """Measure how many examples learners need or keep, beside the theory."""
+    """Measure how many examples learners need or keep."""
     settings = _experiments.Settings(quick=quick, epsilon=epsilon, delta=delta, seed=seed)
     plan = _experiments.plan(name, settings)
-    _prepare(out)
+    from linmc._cli.files import prepare_folder
     from linmc._experiments import report
+
+    paths = prepare_folder(out, [f"{name}.{kind}" for kind in ("csv", "json", "png")])
 
     with output.progress(name, total=plan.n_steps) as update:
         steps = count(1)
@@ -43,7 +45,7 @@ def experiment(
         results = plan.run(announce)
 
     summary = report.summarise(name, settings, plan, results)
-    paths = report.write(summary, plan, results, out)
+    report.write(summary, plan, results, paths)
     if as_json:
         output.print_json(summary)
         return
@@ -54,16 +56,3 @@ def experiment(
         output.show(f"\n{panel.title}. x: {panel.x_name}")
         output.table(*report.tabulate(results[panel.name]), left=0)
     output.show(f"\n{summary['conclusion']}\nWrote {', '.join(map(str, paths))}.")
-
-
-def _prepare(folder: Path) -> None:
-    """Find out now, and not after the run, whether the results can be written."""
-    from tempfile import TemporaryFile
-
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is a file, and --out needs a folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(folder)) from None

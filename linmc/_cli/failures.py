@@ -1,8 +1,11 @@
 """Turning what can go wrong into a line of text and an exit status."""
 
 import signal
+import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import typer
 
@@ -10,6 +13,7 @@ from linmc._cli import output
 
 BAD_INPUT = 2
 CLOSED_PIPE = 141  # what a shell reports for a program ended by SIGPIPE
+_AGAIN_SECONDS = 0.02
 
 
 @contextmanager
@@ -22,7 +26,7 @@ def failures_reported() -> Iterator[None]:
         raise typer.Exit(CLOSED_PIPE) from None
     except KeyboardInterrupt as stop:
         output.note("Interrupted.")
-        raise typer.Exit(128 + getattr(stop, "signal", signal.SIGINT)) from None
+        raise typer.Exit(128 + _signal_of(stop)) from None
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         output.error(f"{place}{error.strerror or error}")
@@ -33,3 +37,26 @@ def failures_reported() -> Iterator[None]:
             raise  # with that word, it is JAX's MemoryError
         output.error(f"Out of memory. {error!s:.300}")
     raise typer.Exit(BAD_INPUT)
+
+
+def repeat_lost_interrupts() -> None:
+    """Send a signal again if Python had to ignore its exception.
+
+    That happens in the garbage collector's callbacks, and JAX has one that Ctrl-C often lands in.
+    """
+    usual = sys.unraisablehook
+
+    def hook(ignored: Any) -> None:
+        if not isinstance(ignored.exc_value, KeyboardInterrupt):
+            usual(ignored)
+            return
+        number = _signal_of(ignored.exc_value)
+        timer = threading.Timer(_AGAIN_SECONDS, signal.raise_signal, [number])
+        timer.daemon = True
+        timer.start()
+
+    sys.unraisablehook = hook
+
+
+def _signal_of(stop: KeyboardInterrupt) -> int:
+    return getattr(stop, "signal", signal.SIGINT)

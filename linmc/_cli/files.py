@@ -1,4 +1,4 @@
-"""From data files to samples. Training and its audit read a file in the same way."""
+"""The commands' files. Training and its audit turn one into a sample in the same way."""
 
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from scipy import sparse
 
 from linmc._cli import output
 from linmc._cli.options import Reading
+from linmc._models.atomic import check_writable
 from linmc._models.labelled import Labelled
 from linmc._models.model import Model
 from linmc._models.peers import ALONE, Peers
@@ -64,10 +65,21 @@ def as_sample(data: Dataset, classes: np.ndarray) -> Labelled:
 
 def in_fastest_form(sample: Labelled, peers: Peers) -> Labelled:
     """Make a sparse sample dense if few of its entries are zero. All processes decide alike."""
+    if sample.sequential:
+        return sample
     size = len(sample) * sample.n_features
     stays = sparse.issparse(sample.X) and (
         sample.X.nnz < _DENSE_FROM * size or 8 * size > memory() / 4
     )
-    if sample.sequential:
-        return sample
     return sample.stored(as_sparse=any(peers.gather(bool(stays))))
+
+
+def prepare_folder(folder: Path, names: list[str]) -> list[Path]:
+    """The paths of these files in `--out`. Whether they can be written is found out now."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file, and --out needs a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / name for name in names]
+    for path in paths:
+        check_writable(path)
+    return paths

@@ -126,9 +126,12 @@ def train(
 
 def _numbers(text: str) -> list[float]:
     try:
-        return [float(part) for part in text.split(",")]
+        numbers = [float(part) for part in text.split(",")]
     except ValueError:
         raise ValueError(f"-C takes a number, or several as in 0.01,0.1,1, not {text!r}.") from None
+    if not all(number > 0 for number in numbers):
+        raise ValueError(f"-C must be positive, not {text}.")
+    return numbers
 
 
 def _is_address(text: str) -> bool:

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, Context
 from pathlib import Path
 from typing import Any
 
@@ -170,7 +171,8 @@ def _show(model: Model, result: dict[str, Any], guessing: float, path: Path) -> 
         f"{result['device']}"
     )
     if not options.perceptron:
-        facts["Objective"] = f"{model.objective:.8g}, at most {model.gap:.2g} above the optimum"
+        gap = float(Context(2, ROUND_CEILING).create_decimal(repr(model.gap)))  # an upper limit
+        facts["Objective"] = f"{model.objective:.8g}, at most {gap:g} above the optimum"
     facts["Kept"] = f"{len(model.kept):,} of {sizes[0]} ({output.percent(len(model.kept) / m)})"
     facts["Training error"] = output.percent(result["training_error"])
     if options.sequential:

@@ -20,7 +20,7 @@ def verify(
     paths: Annotated[
         list[Path],
         typer.Argument(
-            metavar="FILE...",
+            metavar="FILE",
             help="The training file; after a job on several machines, theirs in process order.",
         ),
     ],

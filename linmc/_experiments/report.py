@@ -17,16 +17,14 @@ def summarise(name: str, settings: Settings, plan: Plan, results: Results) -> di
     return {"experiment": name, **asdict(settings), "conclusion": conclusion, "rows": rows}
 
 
-def write(summary: dict[str, Any], plan: Plan, results: Results, folder: Path) -> list[Path]:
-    """Write the CSV, the JSON and the plot, and return their paths."""
-    paths = [folder / f"{summary['experiment']}.{kind}" for kind in ("csv", "json", "png")]
+def write(summary: dict[str, Any], plan: Plan, results: Results, paths: list[Path]) -> None:
+    """Write the CSV, the JSON and the plot to these three paths."""
     with paths[0].open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, ["panel", *Point._fields], lineterminator="\n")
         writer.writeheader()
         writer.writerows(summary["rows"])
     paths[1].write_text(json.dumps(summary, indent=1) + "\n", encoding="utf-8")
     draw(plan, results, paths[2])
-    return paths
 
 
 def tabulate(points: Sequence[Point]) -> tuple[list[str], list[list[str]]]:

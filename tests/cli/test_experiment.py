@@ -60,3 +60,9 @@ def test_bad_settings_are_refused_before_anything_is_written(tmp_path, arguments
 def test_a_file_is_not_a_folder(tmp_path):
     (tmp_path / "file").touch()
     assert "needs a folder" in refusal(*QUICK, "--out", tmp_path / "file")
+
+
+def test_a_result_that_cannot_be_written_is_found_before_the_run(tmp_path):
+    (tmp_path / "proper-gap.png").mkdir()
+    assert "proper-gap.png: Is a directory" in refusal(*QUICK, "--out", tmp_path)
+    assert not (tmp_path / "proper-gap.csv").exists()

@@ -18,16 +18,15 @@ def job(tmp_path, model, cache):
     """Start a process for each file, on this machine. Any that are left are ended."""
     started = []
 
-    def job(files, *options):
+    def job(files, *options, own=lambda rank: ()):
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             address = f"127.0.0.1:{probe.getsockname()[1]}"
         team = "--coordinator", address, "--processes", len(files), "--process-id"
         for rank, file in enumerate(files):
             target = tmp_path / "unused" if rank else model
-            started.append(
-                start("train", file, "--model", target, *team, rank, *options, cache=cache)
-            )
+            arguments = file, "--model", target, *team, rank, *options, *own(rank)
+            started.append(start("train", *arguments, cache=cache))
         return started[-len(files) :]
 
     yield job
@@ -82,6 +81,11 @@ def test_one_bad_file_stops_every_process(tmp_path, job):
     second.write_text("x 1:1\ny 1:nan\n")
     for process in job([first, second]):
         assert "second.svm, line 2" in finish(process, 2)[1]
+
+
+def test_processes_need_equally_many_devices(tmp_path, job):
+    for process in job(split(tmp_path, *noisy())[1:], own=lambda rank: ("--devices", rank + 1)):
+        assert "have 1, 2 devices" in finish(process, 2)[1]
 
 
 @pytest.mark.parametrize("victim", [0, 1])

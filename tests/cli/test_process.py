@@ -66,6 +66,33 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_nothing(rough, model, cache
     assert any((cache / "linmc").iterdir())
 
 
+LOSES_AN_INTERRUPT = """
+import gc, signal, time
+from linmc._cli import app, main
+
+@app.command()
+def wait():
+    def interrupted(*_):
+        gc.callbacks.clear()
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.callbacks.append(interrupted)
+    gc.collect()
+    for _ in range(3000):
+        time.sleep(0.01)
+
+main()
+"""
+
+
+def test_ctrl_c_during_garbage_collection_is_not_lost(cache):
+    command = [sys.executable, "-c", LOSES_AN_INTERRUPT, "wait"]
+    environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
+    result = subprocess.run(command, capture_output=True, text=True, check=False, env=environment)
+    assert (result.returncode, result.stderr) == (128 + signal.SIGINT, "Interrupted.\n")
+
+
 def test_the_cache_is_private_or_absent(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     folder = private_folder()

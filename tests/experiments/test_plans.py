@@ -25,10 +25,11 @@ def run(tmp_path, monkeypatch):
         plan = replace(plan, panels=panels)
         results = plan.run()
         summary = report.summarise(name, settings, plan, results)
-        assert imread(report.write(summary, plan, results, tmp_path)[-1]).std() > 0.05
-        return {panel: by_series(points) for panel, points in results.items()}, summary[
-            "conclusion"
-        ]
+        paths = [tmp_path / file for file in ("rows.csv", "rows.json", "plot.png")]
+        report.write(summary, plan, results, paths)
+        assert imread(paths[-1]).std() > 0.05
+        series = {panel: by_series(points) for panel, points in results.items()}
+        return series, summary["conclusion"]
 
     return run
 
