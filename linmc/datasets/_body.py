@@ -15,13 +15,7 @@ from linmc.datasets._cells import filled_width, rows
 from linmc.datasets._labels import Written
 from linmc.datasets._layout import MISSING, Layout
 from linmc.datasets._messages import counted, fault, quoted
-from linmc.datasets._numbers import (
-    NOT_FINITE,
-    PLAIN,
-    is_grouped,
-    is_number,
-    to_float,
-)
+from linmc.datasets._numbers import NOT_FINITE, PLAIN, is_grouped, is_number, to_float
 from linmc.datasets._text import Text
 
 _MARK = {".": "point", ",": "comma"}
@@ -47,9 +41,9 @@ def _marked_cells(
     """The line, column and content of each feature with a point or comma in it."""
     quoted_comma = rb'"[^",\n]*[0-9],[0-9]'
     if layout.delimiter == ",":
-        has_commas = b'"' in text.data and re.search(quoted_comma, text.data) is not None
+        has_commas = b'"' in text and re.search(quoted_comma, text.data) is not None
     else:
-        has_commas = b"," in text.data and re.search(rb",[0-9]", text.data) is not None
+        has_commas = b"," in text and re.search(rb",[0-9]", text.data) is not None
     for line, cells in (
         rows(text, layout.delimiter, layout.first_line) if has_commas else layout.sample
     ):

@@ -93,6 +93,11 @@ class Written:
             return self.first_row(code), reason
         return None
 
+    def _numbers_and_texts(self) -> tuple[list[Decimal | None], list[int]]:
+        """The number behind each spelling, and the codes of the spellings without one."""
+        numbers = [_number(text) for text in self.spellings]
+        return numbers, [code for code, value in enumerate(numbers) if value is None]
+
     def _problems(self, training: bool) -> Iterator[tuple[int, str]]:
         for code, text in enumerate(self.spellings):
             if not text:
@@ -103,11 +108,9 @@ class Written:
             elif "\n" in text or "\r" in text:
                 yield code, f"the label {quoted(text)} spans lines. Is a quote left open?"
 
-        numbers = [_number(text) for text in self.spellings]
-        texts = [code for code, value in enumerate(numbers) if value is None]
-        if len(texts) < len(numbers) and all(
-            NOT_FINITE.fullmatch(self.spellings[c]) for c in texts
-        ):
+        numbers, texts = self._numbers_and_texts()
+        no_words = all(NOT_FINITE.fullmatch(self.spellings[code]) for code in texts)
+        if no_words and len(texts) < len(numbers):
             for code in texts:
                 label = quoted(self.spellings[code])
                 yield code, f"the label is {label}. Give the example a class, or remove it."
@@ -134,8 +137,7 @@ class Written:
         n_labels, n_rows = len(self.spellings), len(self.codes)
         if n_rows > 2 * _MOST_GRADES and n_labels > n_rows / 2:
             return [f"{n_rows:,} labels take {n_labels:,} values. Are they ids or measurements?"]
-        numbers = [_number(text) for text in self.spellings]
-        texts = [code for code, value in enumerate(numbers) if value is None]
+        numbers, texts = self._numbers_and_texts()
         if not texts and not all(_is_whole(value) for value in numbers if value):
             return [f"Took the numbers {listed(self.spellings)} as classes, not as measurements."]
         if 0 < len(texts) < n_labels and 2 * np.bincount(self.codes)[texts].sum() < n_rows:

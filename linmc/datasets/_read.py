@@ -31,6 +31,7 @@ _READERS = {
     "conllu": read_conllu,
     "conll": read_conll,
 }
+_OTHER_LABEL = " If another column is the label, name it with --label."
 
 
 def read(
@@ -109,13 +110,13 @@ def _parse(
     data = unpack(path)
     if not data:
         raise fault(path, "the file is empty.")
-    if data.startswith(b"\x93NUMPY"):
+    if data[:6] == b"\x93NUMPY":
         raise fault(path, "this is one array. Name a folder with X.npy and y.npy, or an .npz file.")
-    zipped = data.startswith((b"PK\3\4", b"PK\5\6")) or suffix(path) == ".npz"
+    zipped = data[:4] in (b"PK\3\4", b"PK\5\6") or suffix(path) == ".npz"
     if format == "npz" or (format is None and zipped):
         _refuse_table_options(path, "npz", options)
         _check_family(path, "npz", like)
-        return read_npz(path, data)
+        return read_npz(path, bytes(data))
 
     text = decode(path, data, encoding)
     del data
@@ -177,9 +178,12 @@ def _dataset(path: str, parsed: Parsed, schema: Schema | None) -> Dataset:
             schema, notes = Schema(labels.spellings, parsed.features), notes + labels.doubts()
         values = schema.labels.values(labels.spellings)
         require_memory(values.itemsize * len(labels.codes), f"{path}: the array of labels")
-        y = values[labels.codes]
+        y = values.take(labels.codes)
     if schema is None:
-        raise fault(path, "there are no labels, and training data need them.")
+        message = "there are no labels, and training data need them."
+        if parsed.features.kind == "columns":
+            message = f"column {parsed.label_column} is empty, so {message}{_OTHER_LABEL}"
+        raise fault(path, message)
 
     if parsed.starts is None or lines is None:
         return Dataset(X, y, schema, lines, tuple(notes))
@@ -192,7 +196,7 @@ def _label_fault(path: str, parsed: Parsed, row: int, reason: str) -> ValueError
     if parsed.lines is None:
         return fault(f"{path}, y[{row}]", reason)
     if parsed.features.kind == "columns":
-        reason += " If another column is the label, name it with --label."
+        reason += _OTHER_LABEL
     return fault(path, reason, parsed.lines[row], parsed.label_column)
 
 

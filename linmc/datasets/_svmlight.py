@@ -25,8 +25,10 @@ _PAIR = re.compile(rb"[0-9]+:\S")
 
 def read_svmlight(text: Text, like: Features | None) -> Parsed:
     lines, labels, counts, parts = [], [], [], []
-    for block in text.blocks(_BLOCK):
-        numbers, written, rows = _split_lines(block.first_line, bytes(block.content))
+    first_line = 1
+    for block in map(bytes, text.blocks(_BLOCK)):
+        numbers, written, rows = _split_lines(first_line, block)
+        first_line += block.count(b"\n")
         sizes = [row.count(b":") for row in rows]
         parts.append(_bulk_pairs(rows, sum(sizes)) or _single_pairs(text, numbers, rows))
         lines += numbers

@@ -5,13 +5,15 @@ import codecs
 import gzip
 import io
 import lzma
+import mmap
 import os
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import dropwhile, islice
-from typing import Any, NamedTuple
+from itertools import chain, dropwhile, islice
+from typing import Any
 
 import numpy as np
 
@@ -33,53 +35,47 @@ _MARKS = {  # UTF-32 comes first, since its little-endian mark starts like that 
 _CHUNK = 2**22
 
 
-class Block(NamedTuple):
-    content: memoryview
-    first_line: int
-    filled: np.ndarray  # the numbers of its lines that are not empty
-
-
 @dataclass(frozen=True)
 class Text:
     """The content of a file: valid UTF-8, in which every line ends with a line feed."""
 
     path: str
-    data: bytes
+    data: bytes | mmap.mmap
     notes: tuple[str, ...] = ()
 
-    def _stream(self, first_line: int = 1) -> io.BytesIO:
-        """The content from a line on, without a copy."""
-        stream = io.BytesIO(self.data)
-        for _ in range(first_line - 1):
-            stream.readline()
-        return stream
+    def __contains__(self, piece: bytes) -> bool:
+        return self.data.find(piece, 0) >= 0
+
+    def _pieces(self, start: int = 0, size: int = 0) -> Iterator[slice]:
+        """From a byte on, the shortest runs of whole lines that are longer than `size`."""
+        while start < len(self.data):
+            end = self.data.find(b"\n", start + size) + 1 or len(self.data)
+            yield slice(start, end)
+            start = end
+
+    def blocks(self, size: int, first_line: int = 1) -> Iterator[memoryview]:
+        """The content from a line on, in blocks of whole lines and of about `size` bytes."""
+        for first in islice(self._pieces(), first_line - 1, first_line):
+            yield from (memoryview(self.data)[piece] for piece in self._pieces(first.start, size))
 
     def lines(self, first_line: int = 1) -> Iterator[tuple[int, str]]:
         """Each line with its number, without its end."""
-        for number, line in enumerate(self._stream(first_line), first_line):
-            yield number, line[:-1].decode()
-
-    def blocks(self, size: int, first_line: int = 1) -> Iterator[Block]:
-        """The content from a line on, in blocks of whole lines and of about `size` bytes."""
-        start, line = self._stream(first_line).tell(), first_line
-        while start < len(self.data):
-            end = self.data.find(b"\n", start + size) + 1 or len(self.data)
-            content = memoryview(self.data)[start:end]
-            ends = np.flatnonzero(np.frombuffer(content, dtype=np.uint8) == ord("\n"))
-            yield Block(content, line, line + np.flatnonzero(np.diff(ends, prepend=-1) > 1))
-            start, line = end, line + len(ends)
+        blocks = (str(block[:-1], "utf-8").split("\n") for block in self.blocks(2**14, first_line))
+        return enumerate(chain.from_iterable(blocks), first_line)
 
     def head(self) -> list[str]:
         """The start of each of the first lines, after any blank lines and comments."""
-        lines = dropwhile(lambda line: line.isspace() or line.startswith(b"#"), self._stream())
-        return [line[:-1][:2000].decode(errors="ignore") for line in islice(lines, 100)]
+        lines = (self.data[piece] for piece in self._pieces())
+        rest = dropwhile(lambda line: line.isspace() or line.startswith(b"#"), lines)
+        return [line[:-1][:2000].decode(errors="ignore") for line in islice(rest, 100)]
 
 
-def unpack(path: str) -> bytes:
+def unpack(path: str) -> bytes | mmap.mmap:
     """The bytes of a file or pipe, unpacked if they are gzip, bzip2 or xz, whatever the name."""
     with open(path, "rb") as file:
-        _check_size(path, os.fstat(file.fileno()).st_size)
-        data = file.read() if os.path.isfile(path) else _drain(path, file)
+        size = os.fstat(file.fileno()).st_size
+        _check_size(path, size)
+        data = _read_file(file, size) if size and os.path.isfile(path) else _drain(path, file)
     for magic, opener in _PACKERS.items():
         if re.match(magic, data):
             try:
@@ -87,6 +83,25 @@ def unpack(path: str) -> bytes:
             except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
                 raise fault(path, f"the packed file is damaged or cut short ({error}).") from None
     return data
+
+
+def _read_file(file: io.BufferedReader, size: int) -> bytes | mmap.mmap:
+    """The content: in huge pages if it is `Text` as it stands, and otherwise as `bytes`.
+
+    Filling a `bytes` takes five times as long, most of it in page faults.
+    """
+    if not _is_plain(file.peek()):
+        return file.read()
+    pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):  # only Linux has them
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    n_read = file.readinto(pages)
+    return pages if pages[-1:] == b"\n" and _is_plain(pages) else pages[:n_read]
+
+
+def _is_plain(data: bytes | mmap.mmap) -> bool:
+    """Whether this is ASCII, without zero bytes and carriage returns."""
+    return np.frombuffer(data, dtype=np.int8).min(initial=1) > 0 and data.find(b"\r", 0) < 0
 
 
 def _drain(path: str, stream: Any, packed: int = 0) -> bytes:
@@ -114,8 +129,15 @@ def _check_size(path: str, n_bytes: int) -> None:
     limits.require_memory(2 * n_bytes, f"{path}: reading it")  # the content, and its numbers
 
 
-def decode(path: str, data: bytes, encoding: str | None = None) -> Text:
-    """Turn the bytes of a file into `Text`."""
+def decode(path: str, data: bytes | mmap.mmap, encoding: str | None = None) -> Text:
+    """Turn what `unpack` gives into `Text`."""
+    as_it_stands = isinstance(data, mmap.mmap) and not encoding
+    text = Text(path, data) if as_it_stands else _normalised(path, bytes(data), encoding)
+    _check_line_length(text)
+    return text
+
+
+def _normalised(path: str, data: bytes, encoding: str | None) -> Text:
     notes: tuple[str, ...] = ()
     encoding = encoding or _declared_encoding(data)
     plain = not encoding and data.isascii()
@@ -134,7 +156,6 @@ def decode(path: str, data: bytes, encoding: str | None = None) -> Text:
     if not plain:  # files that were joined keep a mark at the start of each
         data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
     data = _with_line_feeds(data.removesuffix(b"\x1a"))  # DOS ended a file with Ctrl-Z
-    _check_line_length(path, data)
     return Text(path, data if data.endswith(b"\n") else data + b"\n", notes)
 
 
@@ -175,17 +196,18 @@ def _refuse_binary(path: str, data: bytes) -> None:
 
 
 def _with_line_feeds(data: bytes) -> bytes:
-    if b"\r" not in data:
-        return data
     # Python's csv module, in text mode on Windows, ends a line with two returns and a line feed.
-    return data.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    for end in b"\r\n", b"\r\n", b"\r":
+        if b"\r" in data:
+            data = data.replace(end, b"\n")
+    return data
 
 
-def _check_line_length(path: str, data: bytes) -> None:
-    start = 0
+def _check_line_length(text: Text) -> None:
+    data, start = text.data, 0
     while len(data) - start > limits.MAX_LINE:
         end = data.rfind(b"\n", start, start + limits.MAX_LINE + 1)
         if end < 0:
             message = f"the line is longer than the limit of {limits.size(limits.MAX_LINE)}."
-            raise fault(path, message, data.count(b"\n", 0, start) + 1)
+            raise fault(text.path, message, data[:start].count(b"\n") + 1)
         start = end + 1

@@ -63,9 +63,8 @@ def make_words(
         raise ValueError(f"length must be at least 1, or a rising pair of such, not {length}.")
     if not 0 <= noise <= 0.5:
         raise ValueError(f"noise must be between 0 and 0.5, not {noise}.")
-    if not isinstance(alphabet, str) or not 1 < len(set(alphabet) & set(ascii_lowercase)) == len(
-        alphabet
-    ):
+    known = set(alphabet) & set(ascii_lowercase) if isinstance(alphabet, str) else set()
+    if len(known) < 2 or len(known) < len(alphabet):
         raise ValueError(f"alphabet must be two or more distinct letters a to z, not {alphabet!r}.")
 
     rng = np.random.default_rng(random_state)
@@ -133,10 +132,8 @@ class Script:
         A batch perceptron finds them. Its numbers are whole, so they are the same on any machine.
         """
         q, n_poses, n_pixels = self.shapes.shape
-        images, letters = (
-            self.shapes.reshape(-1, n_pixels).astype(float),
-            np.arange(q).repeat(n_poses),
-        )
+        images = self.shapes.reshape(-1, n_pixels).astype(float)
+        letters = np.arange(q).repeat(n_poses)
         same_look = np.maximum(np.eye(q), np.eye(q)[self.twin])
         weights = np.zeros((q, n_pixels))
         while True:

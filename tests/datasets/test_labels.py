@@ -29,6 +29,12 @@ def test_distinct_labels_stay_distinct_and_keep_their_spelling(labelled, labels)
     assert data._schema.spell(data.y) == labels
 
 
+def test_a_table_keeps_such_labels_too(load):
+    for labels in ["grey soil", "名詞", "NA"], [str(2**40), str(2**40 + 1)], ["-1", "+1"]:
+        data = load("u,label\n" + "".join(f"1,{label}\n" for label in labels))
+        assert data._schema.spell(data.y) == labels
+
+
 def test_equal_numbers_are_one_class_with_its_first_spelling(labelled):
     data = labelled("+1", "1", "1.0", "10e-1", "-0", "0")
     assert data.y.dtype == np.int64
@@ -62,6 +68,11 @@ def test_suspect_labels_get_a_note(labelled):
     assert "ids or measurements" in labelled(*range(100))._notes[0]
     assert "but not '?'" in labelled(1, 2, "?")._notes[0]
     assert "'grey' and 'Grey.' are different" in labelled("grey", "a", "A", "Grey.")._notes[0]
+
+
+def test_labels_that_look_the_same_get_a_note(load):
+    data = load("1,red soil\n2,red\N{NO-BREAK SPACE}soil\n")
+    assert r"'red soil' and 'red\xa0soil' are different" in data._notes[-1]
 
 
 def test_nan_among_numbers_is_refused(labelled):

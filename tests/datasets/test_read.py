@@ -54,6 +54,15 @@ def test_every_text_format_takes_windows_files(load, format):
     assert load(windows)._schema == load(SAMPLES[format])._schema
 
 
+@pytest.mark.parametrize(
+    ("end", "label"),
+    [(b"b\n", "b"), (b"b", "b"), (b"b\r\n", "b"), ("é\n".encode(), "é"), (b"\xe9\n", "é")],
+)
+def test_the_end_of_a_long_file_decides_how_it_is_decoded(load, end, label):
+    data = load(b"1.00000,a\n" * 30_000 + b"2,%b" % end)
+    assert (len(data.y), data.X[-1, 0], data.y[-1]) == (30_001, 2, label)
+
+
 def check_data_or_clear_error(path, **options):
     try:
         data = read(path, **options)

@@ -64,6 +64,7 @@ def test_a_label_may_hold_a_hash_or_a_colon(load):
         ("1 2:1 7:1 2:3", "line 2: index 2 occurs twice"),
         ("1,3 2:1", "line 2, column 1: .* multilabel"),
         ("1 2:1 3:nan", "line 2, column 3: '3:nan'"),
+        ("1 2:inf", "line 2, column 2: .* finite"),
         ("1 2:1e999", "line 2, column 2: .* finite"),
         ("1 2:1,5", "line 2, column 2: .* decimal point"),
         ("1 2: 5", "line 2, column 2"),

@@ -171,6 +171,7 @@ def test_a_decimal_comma_far_down_is_found(load):
         ("400,500,600,kind\n" + "3,2,1,a\n" * 9, "line 1: .* --header or --no-header"),
         ("1x,a\n2,b\n3,a\n", "line 1: .* --header or --no-header"),
         ("u,w\n1,0.137\n2,0.5\n", "line 2, column 2 .* regression target.* --label"),
+        ("u,v,label\n1,2,\n3,4,\n", r"column 3 \('label'\) is empty.* --label"),
         ("u,v,w\n", "empty"),
         (",,\n\n", "empty"),
         ("1\n2\n", "1 column to use.* --delimiter"),
@@ -190,9 +191,18 @@ def test_options_that_name_no_column(load):
 
 def test_a_quoted_cell_may_span_two_blocks(load, monkeypatch):
     monkeypatch.setattr(_bulk, "_BLOCK", 0)
-    monkeypatch.setattr(_bulk, "_BLOCK_PER_COLUMN", 0)
+    monkeypatch.setattr(_bulk, "_BLOCK_PER_COLUMN", 1)
     data = load('u,label,note\n1,a,"x\n2,b,y"\n3,c,z\n', ignore="note")
     assert arrays(data) == ([[1], [3]], ["a", "c"])
+
+
+def test_blocks_with_blank_lines_are_read_in_bulk(load, monkeypatch):
+    monkeypatch.setattr(_bulk, "_BLOCK", 8)
+    monkeypatch.setattr(_bulk, "_BLOCK_PER_COLUMN", 1)
+    monkeypatch.delattr(_body, "_cell_by_cell")
+    data = load("u,label,v\n1,red,2\n" + "\n" * 40 + "3,blue,True\n\n5,red,6\n\n")
+    assert arrays(data) == ([[1, 2], [3, 1], [5, 6]], ["red", "blue", "red"])
+    assert data._lines.tolist() == [2, 43, 45]
 
 
 def test_line_numbers_count_blank_lines_and_cells_that_span_lines(load):
