@@ -5,7 +5,7 @@ holds to the last bit because each example is scored by itself, in a shape that 
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -20,6 +20,9 @@ from linmc.maps._native import native
 from .devices import Team, updating_kernel
 from .records import Fit, Job, Progress, State
 from .sample import STREAMED_ROOM, Sample, divide, for_steps, is_streamed
+
+
+_PAGE_ROOM = 2**27  # numbers in a page that stays on the device; its spans must fit an int32
 
 
 class Weights(NamedTuple):
@@ -145,9 +148,8 @@ def _pages(
         index[len(real) :] = len(rows) - 1
         return team.split(Page(tuple(blocks), which, index))
 
-    if is_streamed(examples, team):
-        pieces = divide(order, max(STREAMED_ROOM * len(order) // (examples.n_numbers + 1), 1))
-        return [(rows, partial(load, rows)) for rows in pieces]
-    [rows] = divide(order, max(len(order), 64))
-    page = load(rows)
-    return [(rows, lambda: page)]
+    streamed = is_streamed(examples, team)
+    room = STREAMED_ROOM if streamed else _PAGE_ROOM
+    pieces = divide(order, max(room * len(order) // (examples.n_numbers + 1), 1))
+    readers = [partial(load, rows) for rows in pieces]
+    return list(zip(pieces, readers if streamed else map(cache, readers), strict=True))

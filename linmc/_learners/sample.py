@@ -171,8 +171,7 @@ def for_steps(psi: FeatureMap, examples: Examples, team: Team) -> FeatureMap:
 
     Sparse rows are then packed without padding, and every kernel must use that map.
     """
-    too_many = examples.sparse and examples.n_numbers + len(examples.y) > 2**30  # for int32 spans
-    stepper = psi._looped() if team.one_cpu and not too_many else psi
+    stepper = psi._looped() if team.one_cpu else psi
     examples.ragged = examples.sparse and stepper._in_loops
     return stepper
 

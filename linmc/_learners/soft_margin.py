@@ -35,6 +35,8 @@ def solve(sample: Sample, costs: np.ndarray, tol: float, max_iter: int, job: Job
         more = {"weights": psi._outward(solver.best_w, examples), "n_iter": np.array(n_iter)}
         return {**dual_state.save(sample, solver.dual.points), **layout, **more}
 
+    if not start:  # the first pass that counts should have weights to judge
+        solver.improve(solver.survey())
     while True:
         survey = solver.survey()
         n_iter += 1
@@ -67,13 +69,17 @@ class _Solver:
 
     def __init__(self, sample: Sample, costs: np.ndarray, tol: float, start: State) -> None:
         psi, team, examples = sample.psi, sample.team, sample.examples
-        self.sample, self.team, self.tol = sample, team, tol
+        self.sample, self.team, self.costs, self.tol = sample, team, costs, tol
         # C‖x‖²: how far an example's whole mass moves its own scores.
         self.stiffness = team.add(costs.sum() * psi._mean_square(examples)) / sample.n_examples
         narrow = not psi._exact_inputs and tol >= 1e-4 and 1e-12 < self.stiffness < 1e3
-        self.dual = Dual(sample, costs, np.float32 if narrow else np.float64, start)
+        self.best, self.best_w = Survey(np.inf, [], []), np.zeros(psi.dim)
+        self._begin(np.float32 if narrow else np.float64, start)
+
+    def _begin(self, dtype: type, start: State) -> None:
+        psi, examples = self.sample.psi, self.sample.examples
+        self.dual = Dual(self.sample, self.costs, dtype, start)
         self.w = psi._inward(start["weights"], examples) if start else np.zeros(psi.dim)
-        self.best, self.best_w = Survey(np.inf, [], []), self.w
         self.sweeps = Sweeps(self.dual) if Sweeps.suit(self.dual, self.stiffness) else None
         self.newton: Newton | None = None
         self.gaps: list[float] = []  # the least so far, after each round of the present method
@@ -86,7 +92,7 @@ class _Solver:
         survey = self.dual.survey(self.w, self._unsettled())
         if self.team.agree(survey.objective < self.best.objective):
             self.best, self.best_w = survey, self.w
-        if not np.isfinite(self.best.objective):
+        if not np.isfinite(self.best.objective + self.stiffness):
             raise ValueError("a score is not a number: check the map, or scale the features down")
         self.gaps.append(min([self.gap, *self.gaps[-1:]]))
         return survey
@@ -106,9 +112,11 @@ class _Solver:
             self.dual.widen()
         if self.sweeps:
             self.w = self.sweeps.improve(survey)
-            return
-        self.newton = self.newton or self._begin_newton()
-        self.w = self.newton.improve(self.w, survey, (1 - self.tol) * self.best.objective)
+        else:
+            self.newton = self.newton or self._begin_newton()
+            self.w = self.newton.improve(self.w, survey, (1 - self.tol) * self.best.objective)
+        if self.dual.dtype == np.float32 and not self.team.agree(np.isfinite(self.dual.value)):
+            self._begin(np.float64, {})  # a few features are too large for float32
 
     def kept(self) -> np.ndarray:
         """The examples with mass on a rival, or a margin within the tolerance."""

@@ -74,8 +74,8 @@ class RowWise(BuiltIn):
 
     def _mean_square(self, examples: Examples) -> float:
         some = _some_rows(examples.X, 1024)
-        values = some.data if examples.sparse else some
-        return float(np.square(values, dtype=float).sum() / max(some.shape[0], 1)) + self.intercept
+        values = np.asarray(some.data if examples.sparse else some, float)
+        return float(np.vdot(values, values)) / max(some.shape[0], 1) + self.intercept
 
     def _spectrum(self, moments: np.ndarray, examples: Examples) -> tuple[Any, np.ndarray]:
         moments, basis = moments / moments.flat[-1], None

@@ -160,3 +160,24 @@ def test_a_map_need_not_be_defined_at_zero():
     _, X, y = problem("user", 0, noise=0.3)
     optimum = least_hinge(Rotations(), X / np.linalg.norm(X, axis=1, keepdims=True), y, 1)
     assert MinNorm(C=1).compress(Directions(), X, y).objective == pytest.approx(optimum, rel=1e-3)
+
+
+def test_one_value_beyond_float32_does_not_spoil_the_fit():
+    psi, X, y = gaussian(0, 1500, 6, 3, noise=0.1)
+    sampled = np.random.default_rng(0).permutation(len(X))  # the stiffness looks at the first
+    X[sampled[-1], 0] = 1e40
+    fit = fit_min_norm(psi, sp.csr_array(X), y, C=0.1, max_iter=30)
+    assert fit.objective == pytest.approx(hinge_objective(psi, X, y, fit.weights, 0.1))
+    assert 0 <= fit.gap < np.inf
+    assert fit.objective < 0.1 * len(y)
+
+
+def test_features_whose_squares_overflow_are_refused():
+    psi, X, y = gaussian(0, 20, 6, 3, noise=0.1)
+    with pytest.raises(ValueError, match="scale the features down"):
+        fit_min_norm(psi, 1e160 * X, y, C=1)
+
+
+def test_a_single_pass_already_learns():
+    psi, X, y = gaussian(0, 60, 6, 3)
+    assert fit_min_norm(psi, X, y, C=0.1, max_iter=1).n_errors < 20
