@@ -55,9 +55,10 @@ class WordMap(RowWise):
         terms = self._terms(w, table, words) + loss * (words != block.y[..., None])
         # Differences come before the sum, so that shared letters cancel without rounding.
         others, own = terms[..., :2], terms[..., 2:]
-        values = (others - own).sum(axis=1)
+        differ = others != own  # a fused multiply-add can leave a residue of equal terms
+        values = jnp.where(differ, others - own, 0).sum(axis=1)
         # Two words may have one Ψ, with their terms in another order. Rounding is no lead.
-        sizes = jnp.where(others != own, abs(others) + abs(own), 0).sum(axis=1)
+        sizes = jnp.where(differ, abs(others) + abs(own), 0).sum(axis=1)
         values = jnp.where(abs(values) <= 4 * jnp.finfo(values.dtype).eps * sizes, 0, values)
         return rival, values[:, 0], values[:, 1]
 
