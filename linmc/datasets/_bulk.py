@@ -14,7 +14,7 @@ from linmc.datasets._limits import require_memory
 from linmc.datasets._numbers import parse_in_bulk
 from linmc.datasets._text import Text
 
-_BLOCK = 2**23  # bytes, or more for a wide table: pandas pays for each column of each block
+_BLOCK = 2**24  # bytes, or more for a wide table: pandas pays for each column of each block
 _BLOCK_PER_COLUMN = 2**14
 _THREADS = 4
 
