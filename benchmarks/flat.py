@@ -1,5 +1,6 @@
 """The perceptron and prediction against scikit-learn."""
 
+from functools import partial
 from typing import Any
 
 from sklearn.linear_model import Perceptron
@@ -9,17 +10,20 @@ from linmc import MinNormClassifier, PerceptronClassifier
 from linmc.datasets import make_separable
 
 from . import data
-from .measuring import afresh, main, seconds, table, timed
+from .measuring import afresh, in_turns, main, seconds, table, timed
 
 PASSES = 20
 
 
 def passes(name: str) -> list[str]:
     X, y = data.flat(name)[:2]
-    ours = timed(lambda: PerceptronClassifier(max_iter=PASSES).fit(X, y))
-    peer = timed(lambda: Perceptron(max_iter=PASSES, tol=None, shuffle=False).fit(X, y), 1)
-    times = (peer.later / PASSES, ours.first / PASSES, ours.later / PASSES)
-    return [name, *map(seconds, times), f"{peer.later / ours.later:.1f}×"]
+    models = (
+        PerceptronClassifier(max_iter=PASSES),
+        Perceptron(max_iter=PASSES, tol=None, shuffle=False),
+    )
+    jobs = [partial(model.fit, X, y) for model in models]
+    first, (later, peer) = timed(jobs[0], 0).first, in_turns(*jobs, turns=5)
+    return [name, *(seconds(t / PASSES) for t in (peer, first, later)), f"{peer / later:.1f}×"]
 
 
 def perceptron() -> None:

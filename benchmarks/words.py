@@ -46,10 +46,15 @@ def crfsuite(algorithm: str, iterations: int, folds: Iterable[int]) -> tuple[flo
 def perceptron() -> None:
     X, y, items = words()
     model = SequenceClassifier(learner="perceptron", average=True, max_iter=PASSES)
-    fit, (peer, tagger) = timed(lambda: model.fit(X, y), 2), crfsuite("ap", PASSES, range(10))
+    first = timed(lambda: model.fit(X, y), 0).first
+    turns = [
+        (crfsuite("ap", PASSES, range(10))[0], first, timed(lambda: model.fit(X, y), 0).first)
+        for _ in range(5)
+    ]
+    tagger = crfsuite("ap", PASSES, range(10))[1]
     decode, tag = timed(lambda: model.predict(X), 7), timed(lambda: [*map(tagger.tag, items)], 5)
     rows = [
-        [f"averaged perceptron, a pass of {PASSES}", *np.array([peer, *fit[:2]]) / PASSES],
+        [f"averaged perceptron, a pass of {PASSES}", *np.median(turns, axis=0) / PASSES],
         [f"decoding {len(X):,} words", tag.later, *decode[:2]],
     ]
     table(
@@ -71,19 +76,26 @@ def attempt(name: str, n: int) -> tuple[float, float]:
         return elapsed, float(np.mean(guesses != np.concatenate(y_test)))
     options = {"learner": "perceptron", "average": True} if "perceptron" in name else {"C": 0.1}
     model = SequenceClassifier(max_iter=n, **options)
+    order = np.random.default_rng(0).permutation(len(X))  # CRFsuite shuffles too
+    X, y = [X[i] for i in order], [y[i] for i in order]
     return timed(lambda: model.fit(X, y), 0).first, 1 - model.score(X_test, y_test)
 
 
 def shortest(name: str) -> int:
     """The fewest passes on a ladder that reach the goal, or the ladder's top."""
-    ladder = range(40, 200, 10) if "lbfgs" in name else [*range(2, 13), *range(14, 41, 2)]
-    return next((n for n in ladder if attempt(name, n)[1] <= GOAL), ladder[-1])
+    ladder = range(50, 200, 10) if "lbfgs" in name else [*range(2, 13), *range(14, 41, 2)]
+    draws = 3 if name.endswith((" ap", " pa")) else 1  # these shuffle anew in each run
+
+    def reaches(n: int) -> bool:
+        return np.median([attempt(name, n)[1] for _ in range(draws)]) <= GOAL
+
+    return next(filter(reaches, ladder), ladder[-1])
 
 
 def race() -> None:
     names = ["CRFsuite lbfgs", "CRFsuite ap", "CRFsuite pa", "linmc perceptron", "linmc min-norm"]
     passes = {name: shortest(name) for name in names}
-    turns = [{name: attempt(name, n) for name, n in passes.items()} for _ in range(3)]
+    turns = [{name: attempt(name, n) for name, n in passes.items()} for _ in range(5)]
 
     def row(name: str) -> list[Any]:
         first = seconds(afresh(attempt, name, passes[name])[0]) if "linmc" in name else ""

@@ -19,8 +19,7 @@ from linmc.maps._native import native
 
 from .devices import Team, updating_kernel
 from .records import Fit, Job, Progress, State
-from .sample import STREAMED_ROOM, Sample, divide, for_steps, is_streamed
-
+from .sample import STREAMED_ROOM, divide, for_steps, is_streamed
 
 _PAGE_ROOM = 2**27  # numbers in a page that stays on the device; its spans must fit an int32
 
@@ -39,7 +38,7 @@ class Page(NamedTuple):
 
 
 def visit(
-    psi: FeatureMap, weights: Weights, example: Block, time: jax.Array
+    psi: FeatureMap, weights: Weights, example: Block, time: jax.Array, learn: Any = True
 ) -> tuple[Weights, jax.Array]:
     """The perceptron's step on a block of one example, and whether that was a mistake."""
     rival, value, _ = psi._rival(weights.last, example, example.y, 0)
@@ -53,18 +52,19 @@ def visit(
             return Weights(last, None)
         return Weights(last, psi._add(weights.lag, example.x, labels, time * signs))
 
-    return when(mistake, update, weights), mistake
+    return when(mistake & learn, update, weights), mistake
 
 
 @updating_kernel
-def read_page(psi: FeatureMap, time: Any, weights: Weights, page: Page) -> tuple[Weights, Any]:
-    """A step for each example of the page, in order."""
+def read_page(psi: FeatureMap, how: Any, weights: Weights, page: Page) -> tuple[Weights, Any]:
+    """A step for each example of the page, in order. `how` is the time, and whether to learn."""
+    time, learn = how
 
     def step(weights: Weights, at: tuple[jax.Array, ...]) -> tuple[Weights, jax.Array]:
         which, index, now = at
 
         def from_block(block: Block, carry: tuple[Weights, Any], zero: Any = 0) -> Any:
-            return visit(psi, carry[0], one_of(block, index + zero), now)
+            return visit(psi, carry[0], one_of(block, index + zero), now, learn)
 
         carry = weights, jnp.array(False)
         if len(page.blocks) == 1:
@@ -99,26 +99,29 @@ def run(
         arrays = {name: psi._outward(array, examples) for name, array in arrays.items()}
         return arrays | {"mistakes": np.concatenate(mistakes), "n_iter": np.array(n_iter)}
 
-    weights = Weights(restore("last"), restore("lag") if average else None)
-    while n_iter < max_iter and not converged:
+    def one_pass(weights: Weights, learn: bool) -> tuple[Weights, np.ndarray]:
         time, wrong = n_iter * len(order), []
         for rows, page in pages:
-            weights, flags = read_page(team, stepper, np.float64(time), weights, page())
+            weights, flags = read_page(team, stepper, (np.float64(time), learn), weights, page())
             wrong.append(rows[np.asarray(flags)])
             time += int(np.count_nonzero(rows >= 0))
-        mistakes.append(np.concatenate(wrong))
+        return weights, np.concatenate(wrong)
+
+    weights = Weights(restore("last"), restore("lag") if average else None)
+    while n_iter < max_iter and not converged:
+        weights, wrong = one_pass(weights, learn=True)
+        mistakes.append(wrong)
         n_iter, converged = n_iter + 1, len(mistakes[-1]) == 0
         if job.report and not converged:
             job.report(Progress(n_iter, f"{len(mistakes[-1]):,} mistakes", state))
-    del pages
 
     w = np.array(weights.last)
     if average:
         w -= np.asarray(weights.lag) / (n_iter * len(order))
     if not np.isfinite(w).all():
         raise ValueError("the features are so large that the weights overflow: scale them down")
-    right = converged and not average
-    n_errors = 0 if right else np.count_nonzero(Sample(psi, examples, team).oracle(w).values >= 0)
+    final = weights._replace(last=team.share(w.copy()))
+    n_errors = 0 if converged and not average else len(one_pass(final, learn=False)[1])
     made = np.concatenate(mistakes)
     return Fit(
         weights=psi._outward(w, examples),
@@ -126,7 +129,7 @@ def run(
         converged=converged,
         n_iter=n_iter,
         n_examples=len(order),
-        n_errors=int(n_errors),
+        n_errors=n_errors,
         device=str(team),
         mistakes=made,
     )
