@@ -1,7 +1,7 @@
 """Whatever device JAX finds, on built-in data: python -m benchmarks.device [oracle] [million]."""
 
+from functools import partial
 from importlib.util import find_spec
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -38,11 +38,13 @@ def oracle() -> None:
 
 def million() -> None:
     X, y = noisy(1_000_000)
-    first, later, _ = timed(lambda: MinNormClassifier(fit_intercept=False).fit(X, y), 1)
-    peer: list[Any] = ["not installed", ""]
+    fit = partial(MinNormClassifier(fit_intercept=False).fit, X, y)
+    first = timed(fit, 0).first
     if find_spec("liblinear"):
         later, elapsed, tolerance, _ = against_liblinear(X, y, 1, turns=1)
         peer = [f"{seconds(elapsed)} (-e {tolerance:g})", f"{elapsed / later:.1f}×"]
+    else:
+        later, peer = timed(fit, 0).first, ["not installed", ""]
     header = ["First call", "Later", "LIBLINEAR", "Speed-up"]
     title = f"Soft margin on 1,000,000 × 64 × 10, on {Team()}"
     table(title, header, [[seconds(first), seconds(later), *peer]])

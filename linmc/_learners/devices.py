@@ -15,9 +15,9 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from linmc._arguments import integer
 from linmc.maps import FeatureMap
 from linmc.maps._blocks import round_up
-from linmc.maps._checks import count
 from linmc.maps._native import OPTIONS
 
 _BY_EXAMPLE = PartitionSpec("examples")
@@ -32,12 +32,11 @@ class Team:
         self.on_cpu = found[0].platform == "cpu"
         if n_devices is None:
             n_devices = 1 if self.on_cpu else len(found)
-        if count("n_devices", n_devices) > len(found):
+        if integer("n_devices", n_devices) > len(found):
             hint = " Set JAX_NUM_CPU_DEVICES to split a CPU." if self.on_cpu else ""
             raise ValueError(f"{n_devices} devices were asked for, but JAX has {len(found)}.{hint}")
         self.devices = tuple(found[:n_devices])
         self.n_devices = n_devices
-        self.one_cpu = self.on_cpu and n_devices == 1  # in this process
         self.n_processes = jax.process_count() if across_processes else 1
         self.rank = jax.process_index() if across_processes else 0
 

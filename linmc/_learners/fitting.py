@@ -6,8 +6,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from linmc._arguments import integer
 from linmc.maps import FeatureMap
-from linmc.maps._checks import count
 from linmc.maps._examples import Examples
 
 from . import hard_margin, perceptron, soft_margin
@@ -59,7 +59,7 @@ def fit_perceptron(
     job: Job = _PLAIN_JOB,
 ) -> Fit:
     """The perceptron, visiting the rows in `order` or as they come."""
-    count("max_iter", max_iter)
+    integer("max_iter", max_iter)
     if job.across_processes or job.n_devices not in (None, 1):
         raise ValueError(
             "the perceptron is sequential, so it cannot be split among devices or processes. "
@@ -86,7 +86,7 @@ def check_min_norm(C: Any, tol: Any, max_iter: Any) -> None:
         raise ValueError(f"C must be a positive number, or infinity, not {C!r}")
     if not (isinstance(tol, Real) and 0 < float(tol) < np.inf):
         raise ValueError(f"tol must be a positive number, not {tol!r}")
-    count("max_iter", max_iter)
+    integer("max_iter", max_iter)
 
 
 def _examples(psi: FeatureMap, X: Any, y: Any) -> Examples:

@@ -171,7 +171,7 @@ def for_steps(psi: FeatureMap, examples: Examples, team: Team) -> FeatureMap:
 
     Sparse rows are then packed without padding, and every kernel must use that map.
     """
-    stepper = psi._looped() if team.one_cpu else psi
+    stepper = psi._looped() if team.on_cpu and team.n_devices == 1 else psi
     examples.ragged = examples.sparse and stepper._in_loops
     return stepper
 

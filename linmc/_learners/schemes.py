@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from linmc._arguments import integer
 from linmc.maps import FeatureMap
-from linmc.maps._checks import count
 
 from .fitting import check_min_norm, fit_min_norm, fit_perceptron
 from .records import Fit
@@ -81,7 +81,7 @@ class Perceptron(_Scheme):
     max_iter: int = 1000
 
     def __post_init__(self) -> None:
-        count("max_iter", self.max_iter)
+        integer("max_iter", self.max_iter)
 
     def _fit(self, psi: FeatureMap, X: Any, y: Any) -> Fit:
         return fit_perceptron(psi, X, y, max_iter=self.max_iter)

@@ -5,11 +5,12 @@ Everything is computed in logarithms, so that a billion examples are as easy as 
 
 import math
 from collections.abc import Callable
-from numbers import Integral, Real
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import betainc, betaincc
+
+from linmc._arguments import fraction, integer
 
 
 def risk_bound(
@@ -35,10 +36,10 @@ def risk_bound(
     n_errors
         The errors among the examples that were not kept. Only "littlestone-warmuth" allows any.
     """
-    m = _count("n_examples", n_examples, 1, math.inf)
+    m = _count("n_examples", n_examples, 1)
     k = _count("n_kept", n_kept, 0, m)
     e = _count("n_errors", n_errors, 0, m - k)
-    check_delta(delta)
+    fraction("delta", delta)
     if method == "littlestone-warmuth":
         return _binomial_limit(e, m - k, math.log(delta) - math.log(m) - _log_choose(m, k))
     if method != "campi-garatti":
@@ -52,22 +53,16 @@ def risk_bound(
 
 def holdout_bound(n_errors: int, n_examples: int, delta: float = 0.05) -> float:
     """Clopper and Pearson's exact upper limit on an error rate that was measured on a test set."""
-    m = _count("n_examples", n_examples, 1, math.inf)
-    check_delta(delta)
+    m = _count("n_examples", n_examples, 1)
+    fraction("delta", delta)
     return _binomial_limit(_count("n_errors", n_errors, 0, m), m, math.log(delta))
 
 
-def check_delta(delta: object) -> None:
-    if not isinstance(delta, Real) or not 0 < float(delta) < 1:
-        raise ValueError(f"delta must lie strictly between 0 and 1, not {delta!r}.")
-
-
-def _count(name: str, value: object, least: int, most: float) -> int:
-    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if not whole or not least <= (count := int(value)) <= most:  # type: ignore[call-overload]
-        span = f"at least {least}" if most == math.inf else f"from {least} to {most:,}"
-        raise ValueError(f"{name} must be a whole number, {span}, not {value!r}.")
-    return count
+def _count(name: str, value: object, least: int, most: int | None = None) -> int:
+    """A sample's size is often written as 1e6."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return integer(name, value, least, most)
 
 
 def _campi_garatti(k: int, m: int, delta: float) -> float:

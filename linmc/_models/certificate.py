@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from linmc._models.bounds import check_delta, risk_bound
+from linmc._arguments import fraction
+from linmc._models.bounds import risk_bound
 from linmc._models.options import Options
 
 
@@ -18,7 +19,7 @@ class Certificate:
     void: str | None  # why there is no bound, if there is none
 
     def bound(self, delta: float) -> float:
-        check_delta(delta)
+        fraction("delta", delta)
         if self.void:
             raise ValueError(
                 f"The risk bound is void: {self.void}. Measure the error on held-out data."

@@ -10,11 +10,12 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
+from linmc._arguments import integer
 from linmc._learners.records import Job, Progress, State
 from linmc._models.labelled import Labelled
 from linmc._models.model import Model
 from linmc._models.model_file import write_model
-from linmc._models.options import Options, whole_number
+from linmc._models.options import Options
 from linmc._models.training import shortfall, train
 from linmc.datasets._schema import Schema
 
@@ -91,7 +92,7 @@ class Estimator(BaseEstimator):
     ) -> State:
         """Fit, add `extras` to the model, and return the state for a warm start."""
         if n_devices is not None:
-            n_devices = whole_number("n_devices", n_devices, 1)
+            n_devices = integer("n_devices", n_devices)
         job = Job(n_devices=n_devices, start=start, report=_print if self.verbose else None)
         model, fit = train(sample, options, job)
         self._adopt(replace(model, **extras))

@@ -12,7 +12,7 @@ from linmc._models import atomic, container
 from linmc._models.certificate import Certificate
 from linmc._models.model import Model
 from linmc._models.options import Options
-from linmc.datasets._features import are_distinct_texts
+from linmc.datasets._features import are_distinct_texts, is_count
 from linmc.datasets._schema import Schema
 
 _TENSORS = ("weights", "kept", "example_weight", "class_weight")
@@ -45,7 +45,7 @@ def read_model(path: atomic.Path) -> Model:
     found, tensors = container.decode("model", name, container.read("model", path))
     with container.damage_reported("model", name):
         options = _options(found["options"])
-        _require(_is_count(found["chosen"], len(options.C)), "chosen")
+        _require(is_count(found["chosen"], len(options.C)), "chosen")
         model = Model(
             options=options,
             classes=_classes(found["classes"]),
@@ -107,8 +107,8 @@ def _check(model: Model) -> None:
     options, certificate, schema = model.options, model.certificate, model.schema
     k, n, m, kept = len(model.classes), model.n_features, certificate.n_examples, model.kept
 
-    _require(_is_count(n) and n > 0, "n_features")
-    _require(_is_count(model.n_iter), "n_iter")
+    _require(is_count(n) and n > 0, "n_features")
+    _require(is_count(model.n_iter), "n_iter")
     for name in ("converged", "is_sparse"):
         _require(type(getattr(model, name)) is bool, name)
     for name in ("objective", "gap"):
@@ -117,10 +117,10 @@ def _check(model: Model) -> None:
         _require(value is None if options.perceptron else number, name)
 
     counts = m, certificate.n_kept, certificate.n_absent, certificate.n_choices
-    _require(all(map(_is_count, counts)) and m > 0 and certificate.n_choices > 0, "certificate")
+    _require(all(map(is_count, counts)) and m > 0 and certificate.n_choices > 0, "certificate")
     _require(isinstance(certificate.void, str | None), "certificate")
     _require(type(certificate.approximate) is bool, "certificate")
-    _require(all(_is_count(size) and type(text) is str for size, text in model.shares), "shares")
+    _require(all(is_count(size) and type(text) is str for size, text in model.shares), "shares")
     _require(sum(size for size, _ in model.shares) == m, "shares")
 
     _require(_is_vector(model.weights, options.n_weights(n, k)), "weights")
@@ -138,10 +138,6 @@ def _check(model: Model) -> None:
         _require(schema.classes.tolist() == model.classes.tolist(), "schema")
     _require(all(type(value) is _READING[name] for name, value in model.reading.items()), "reading")
     _require(all(type(column) is str for column in model.reading.get("ignore", ())), "reading")
-
-
-def _is_count(value: Any, below: int = 2**62) -> bool:
-    return type(value) is int and 0 <= value < below
 
 
 def _is_vector(array: np.ndarray, length: int) -> bool:

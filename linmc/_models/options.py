@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from linmc._arguments import fraction, integer
 
 if TYPE_CHECKING:
     from linmc.maps import FeatureMap
@@ -29,13 +31,11 @@ class Options:
     def __post_init__(self) -> None:
         require_choice("learner", self.learner, "min-norm", "perceptron")
         require_choice("transitions", self.transitions, "counts", "presence", None)
-        if not _is_real(self.tol) or not 0 < self.tol < 1:
-            raise ValueError(f"tol must lie strictly between 0 and 1, not {self.tol!r}.")
         plain = {
             "C": _candidates(self.C),
-            "tol": float(self.tol),
-            "max_iter": whole_number("max_iter", self.max_iter, 1),
-            "seed": None if self.seed is None else whole_number("the seed", self.seed, 0, 2**32),
+            "tol": fraction("tol", self.tol),
+            "max_iter": integer("max_iter", self.max_iter, 1, 2**63 - 1),
+            "seed": None if self.seed is None else integer("the seed", self.seed, 0, 2**32 - 1),
         }
         for name in ("average", "fit_intercept", "balanced", "sequential"):
             plain[name] = flag(name, getattr(self, name))
@@ -77,14 +77,6 @@ class Options:
 def require_choice(name: str, value: object, *choices: str | None) -> None:
     if not isinstance(value, str | None) or value not in choices:
         raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
-
-
-def whole_number(name: str, value: Any, least: int, below: float = 2**63) -> int:
-    if not _is_real(value) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}.")
-    if int(value) >= below:
-        raise ValueError(f"{name} must be less than {below:,}, not {value!r}.")
-    return int(value)
 
 
 def flag(name: str, value: object) -> bool:

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from linmc._arguments import integer
 from linmc.maps import _checks
 from linmc.maps._blocks import Block, Sparse
 from linmc.maps._examples import Examples
@@ -24,8 +25,8 @@ class Subsets(Embedding):
     """
 
     def __init__(self, n: int, copies: int, least: int) -> None:
-        self.n_points = _checks.count("n", n, least)
-        self.copies = _checks.count("copies", copies)
+        self.n_points = integer("n", n, least)
+        self.copies = integer("copies", copies)
         self.star = self._n_targets = 2 ** min(self.n_points, _BEYOND_ANY_LIMIT)
 
     def shattered(self) -> np.ndarray:

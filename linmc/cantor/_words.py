@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from linmc.maps import AveragedWords, Words, _checks
+from linmc._arguments import integer
+from linmc.maps import AveragedWords, Words
 
 from ._embedding import Embedding, Instances, check_memory, check_precision, half_way
 
@@ -22,8 +23,8 @@ class Names(Embedding):
     n_features: int
 
     def _measure(self, length: int, copies: int, least: int) -> None:
-        self.length = _checks.count("length", length, least)
-        self.copies = _checks.count("copies", copies)
+        self.length = integer("length", length, least)
+        self.copies = integer("copies", copies)
         self._n_targets = self.length + 1
         self.n_points = self._n_targets.bit_length() - 1
 
@@ -32,8 +33,7 @@ class Names(Embedding):
         chosen, every = np.array(list(names)), np.arange(1, self._n_targets)
         if not np.isin(chosen, every).all():
             raise ValueError(f"names must be integers from 1 to {self.length}")
-        if _checks.count("copy", copy, least=0) >= self.copies:
-            raise ValueError(f"copy must be below {self.copies}, not {copy}")
+        copy = integer("copy", copy, 0, self.copies - 1)
         return self._write(np.array([copy]), np.isin(every, chosen)[None])[0]
 
     def shattered(self) -> np.ndarray:

@@ -21,7 +21,7 @@ def require(condition: bool, field: str) -> None:
         raise ValueError(f"The description of the data has an invalid {field!r}.")
 
 
-def _is_count(value: Any, below: int = 2**62) -> bool:
+def is_count(value: Any, below: int = 2**62) -> bool:
     return type(value) is int and 0 <= value < below
 
 
@@ -39,7 +39,7 @@ class Positions:
     sequential: bool = False
 
     def __post_init__(self) -> None:
-        require(_is_count(self.n_features) and self.n_features > 0, "n_features")
+        require(is_count(self.n_features) and self.n_features > 0, "n_features")
         require(type(self.sequential) is bool, "sequential")
 
     @classmethod
@@ -64,9 +64,9 @@ class Indices:
         require(type(self.runs) is tuple and len(self.runs) > 0, "runs")
         for run in self.runs:
             require(type(run) is tuple and len(run) == 2, "runs")
-            require(_is_count(run[1], MAX_INDEX + 1) and _is_count(run[0], run[1] + 1), "runs")
+            require(is_count(run[1], MAX_INDEX + 1) and is_count(run[0], run[1] + 1), "runs")
         require(all(left[1] < right[0] for left, right in pairwise(self.runs)), "runs")
-        require(_is_count(self.n_features), "runs")
+        require(is_count(self.n_features), "runs")
 
     @classmethod
     def of(cls, occurring: np.ndarray) -> Self:
@@ -105,13 +105,13 @@ class Columns:
     ignored: tuple[int, ...]
 
     def __post_init__(self) -> None:
-        require(_is_count(self.width), "width")
+        require(is_count(self.width), "width")
         if self.names is not None:
             require(type(self.names) is tuple and len(self.names) == self.width, "names")
             require(all(type(name) is str for name in self.names), "names")
-        require(_is_count(self.label, self.width), "label")
+        require(is_count(self.label, self.width), "label")
         require(type(self.ignored) is tuple, "ignored")
-        require(all(_is_count(column, self.width) for column in self.ignored), "ignored")
+        require(all(is_count(column, self.width) for column in self.ignored), "ignored")
         require(len({self.label, *self.ignored}) == len(self.ignored) + 1 < self.width, "ignored")
 
     @classmethod

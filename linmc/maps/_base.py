@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from linmc._arguments import integer
+
 from . import _checks
 from ._blocks import Block, Sparse, first_max, pick, round_up
 from ._examples import Examples, Shape
@@ -23,8 +25,8 @@ class FeatureMap:
     """
 
     def __init__(self, dim: int, n_labels: int) -> None:
-        self.dim = _checks.count("dim", dim)
-        self.n_labels = _checks.count("n_labels", n_labels, least=2)
+        self.dim = integer("dim", dim)
+        self.n_labels = integer("n_labels", n_labels, least=2)
 
     def features(self, x: Any, y: Any) -> jax.Array:
         """Ψ(x, y) for one input and one label, in pure JAX."""

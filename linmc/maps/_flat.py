@@ -6,6 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from linmc._arguments import integer
+
 from . import _checks, _loops
 from ._base import BuiltIn
 from ._blocks import Ragged
@@ -20,7 +22,7 @@ class Multivector(RowWise):
     """
 
     def __init__(self, n_features: int, n_labels: int, *, intercept: bool = False) -> None:
-        super().__init__(n_features, _checks.count("n_labels", n_labels, least=2), intercept)
+        super().__init__(n_features, integer("n_labels", n_labels, least=2), intercept)
 
     def _examples(self, X: Any, y: Any) -> Examples:
         X = _checks.numbers(X)
@@ -52,7 +54,7 @@ class Explicit(BuiltIn):
     """
 
     def __init__(self, dim: int) -> None:
-        self.dim = _checks.count("dim", dim)
+        self.dim = integer("dim", dim)
 
     def features(self, x: Any, y: Any) -> jax.Array:
         return jnp.asarray(x)[y]

@@ -12,7 +12,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from . import _checks, _loops, _native
+from linmc._arguments import integer
+
+from . import _loops, _native
 from ._base import BuiltIn, FeatureMap
 from ._blocks import Block, Ragged, Sparse
 from ._examples import Examples, Shape
@@ -26,7 +28,7 @@ class RowWise(BuiltIn):
     _stores_scores = True
 
     def __init__(self, n_features: int, n_labels: int, intercept: bool, extra: int = 0) -> None:
-        self.n_features = _checks.count("n_features", n_features)
+        self.n_features = integer("n_features", n_features)
         self.intercept = bool(intercept)
         self._width = self.n_features + self.intercept
         self._cells = self._width * n_labels

@@ -6,6 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from linmc._arguments import integer
+
 from . import _checks, _decoding, _search
 from ._base import FeatureMap
 from ._blocks import Block, Sparse
@@ -17,7 +19,7 @@ class WordMap(RowWise):
     """A map whose labels are words. `n_labels` counts the letters."""
 
     def __init__(self, n_features: int, n_letters: int, intercept: bool, pairs: bool) -> None:
-        self.n_letters = _checks.count("n_letters", n_letters, least=2)
+        self.n_letters = integer("n_letters", n_letters, least=2)
         super().__init__(n_features, self.n_letters, intercept, pairs * self.n_letters**2)
 
     def scores(self, w: jax.Array, x: Any) -> jax.Array:

@@ -1,24 +1,9 @@
 """Checks of the arguments that enter `linmc.theory`."""
 
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
-
-
-def check_integer(name: str, value: int, least: int, most: int | None = None) -> int:
-    """Return `value` as a Python integer, if it is one and lies in the range."""
-    if isinstance(value, Integral) and least <= value and (most is None or value <= most):
-        return int(value)
-    allowed = f"of at least {least}" if most is None else f"from {least} to {most:,}"
-    raise ValueError(f"{name} must be an integer {allowed}, not {value!r}")
-
-
-def check_probability(name: str, value: float) -> float:
-    """Return `value` as a float, if it lies strictly between 0 and 1."""
-    if isinstance(value, Real) and 0 < float(value) < 1:
-        return float(value)
-    raise ValueError(f"{name} must lie strictly between 0 and 1, not {value!r}")
 
 
 def check_time_limit(seconds: float) -> float:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linmc.theory._checks import check_integer
+from linmc._arguments import integer
 from linmc.theory._table import MAX_POINTS, MAX_ROWS, check_size
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ STAR = "*"
 
 def first_cantor_table(n_points: int) -> np.ndarray:
     """Row A, for the set with the bits of A, is that set's name on the set and a star off it."""
-    n_points = check_integer("n_points", n_points, 1, MAX_ROWS.bit_length() - 1)
+    n_points = integer("n_points", n_points, 1, MAX_ROWS.bit_length() - 1)
     members = _subsets(n_points)
     names = ["{" + ",".join(map(str, np.flatnonzero(row))) + "}" for row in members]
     return np.where(members, np.array(names, dtype=object)[:, None], STAR)
@@ -27,17 +27,17 @@ def second_cantor_table(n_names: int, instances: Iterable[Iterable[int]] | None)
     """Row y is y on the instances that hold y and a star on the others; row 0 is all stars."""
     if instances is None:
         most = MAX_POINTS.bit_length() - 1
-        n_names = check_integer("without instances, n_names", n_names, 1, most)
+        n_names = integer("without instances, n_names", n_names, 1, most)
         holds = np.vstack([np.zeros(2**n_names, dtype=bool), _subsets(n_names).T])
     else:
-        n_names = check_integer("n_names", n_names, 1)
+        n_names = integer("n_names", n_names, 1)
         instances = list(instances)
         check_size(n_names + 1, len(instances))
         holds = np.zeros((n_names + 1, len(instances)), dtype=bool)
         for point, names in enumerate(instances):
             if not isinstance(names, Iterable):
                 raise ValueError(f"an instance is a set of names, not {names!r}")
-            holds[[check_integer("a name", name, 1, n_names) for name in names], point] = True
+            holds[[integer("a name", name, 1, n_names) for name in names], point] = True
     return np.where(holds, np.arange(n_names + 1).astype(str)[:, None], STAR)
 
 

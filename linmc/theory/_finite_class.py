@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from linmc._arguments import fraction, integer
 from linmc.theory import _families, _growth, _rademacher
-from linmc.theory._checks import check_integer, check_points, check_probability, check_time_limit
+from linmc.theory._checks import check_points, check_time_limit
 from linmc.theory._density import Density, density
 from linmc.theory._dimensions import Dimension, ShatterTest, dimension
 from linmc.theory._hypergraph import one_inclusion_edges
@@ -156,7 +157,7 @@ class FiniteClass:
 
     def growth(self, n_points: int) -> int:
         """The growth function: the most labellings that the class gives to that many points."""
-        return _growth.growth(self._codes, check_integer("n_points", n_points, 0))
+        return _growth.growth(self._codes, integer("n_points", n_points, 0))
 
     def rademacher(
         self, *, n_draws: int | None = None, delta: float = 0.05, random_state: int = 0
@@ -167,13 +168,13 @@ class FiniteClass:
         random signs, and its interval holds with probability at least 1 − `delta`.
         """
         self._require_binary("the Rademacher complexity")
-        delta = check_probability("delta", delta)
-        seed = check_integer("random_state", random_state, 0, 2**32 - 1)
+        delta = fraction("delta", delta)
+        seed = integer("random_state", random_state, 0, 2**32 - 1)
         if n_draws is None:
             if self.n_points <= _rademacher.MAX_EXACT_POINTS:
                 return _rademacher.exact_rademacher(self._codes)
             n_draws = _rademacher.DEFAULT_DRAWS
-        n_draws = check_integer("n_draws", n_draws, 1, _rademacher.MAX_DRAWS)
+        n_draws = integer("n_draws", n_draws, 1, _rademacher.MAX_DRAWS)
         return _rademacher.sampled_rademacher(self._codes, n_draws, delta, seed)
 
     def massart_bound(self) -> float:
@@ -187,7 +188,7 @@ class FiniteClass:
         That risk is at most twice the complexity of the 0/1 losses, which is the complexity of the
         ±1 labels. Massart bounds it by the number of labellings, and Sauer and Shelah bound that.
         """
-        n_examples = check_integer("n_examples", n_examples, 1)
+        n_examples = integer("n_examples", n_examples, 1)
         self._require_binary("the bound on the excess risk")
         most = _growth.sauer_bound(n_examples, self.vc_dimension(time_limit=time_limit).high)
         return min(1.0, _growth.massart_bound(min(most, len(self)), n_examples))

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from linmc.theory._checks import check_integer
+from linmc._arguments import integer
 from linmc.theory._table import distinct_rows
 
 MAX_SUBSETS = 200_000
@@ -35,8 +35,8 @@ def growth(codes: np.ndarray, size: int) -> int:
 
 def sauer_bound(n_points: int, vc_dimension: int) -> int:
     """Σ_{i ≤ D} C(m, i): the most labellings of m points by a binary class of VC dimension D."""
-    m = check_integer("n_points", n_points, 0)
-    d = check_integer("vc_dimension", vc_dimension, 0)
+    m = integer("n_points", n_points, 0)
+    d = integer("vc_dimension", vc_dimension, 0)
     return sum(math.comb(m, i) for i in range(min(d, m) + 1))
 
 

@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linmc.theory._checks import check_points, check_probability
+from linmc._arguments import fraction
+from linmc.theory._checks import check_points
 from linmc.theory._finite_class import TIME_LIMIT, FiniteClass
 from linmc.theory._orientation import orient
 from linmc.theory._table import distinct_rows
@@ -27,7 +28,7 @@ class OneInclusionLearner:
         if not isinstance(hypotheses, FiniteClass):
             raise ValueError(f"hypotheses must be a FiniteClass, not {type(hypotheses).__name__}")
         self.hypotheses = hypotheses
-        self.delta = None if delta is None else check_probability("delta", delta)
+        self.delta = None if delta is None else fraction("delta", delta)
         self._codes = hypotheses._codes
         self._fitted: tuple[np.ndarray, int] | None = None
 
@@ -71,7 +72,7 @@ class OneInclusionLearner:
         Without `delta` the expected error is then at most `epsilon`. With it, the error is at most
         `epsilon` with probability 1 − `delta`.
         """
-        epsilon = check_probability("epsilon", epsilon)
+        epsilon = fraction("epsilon", epsilon)
         # No restriction needs an out-degree above the DS dimension d, so by symmetry m examples
         # give an expected error of at most d / (m + 1).
         d = self.hypotheses.ds_dimension(time_limit=time_limit).high

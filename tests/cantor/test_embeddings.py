@@ -113,7 +113,7 @@ def test_equal_embeddings_are_equal_so_that_they_share_compiled_code():
         (lambda: Circle(3).predict(np.ones(3), [3]), "below 3"),
         (lambda: Circle(3).labels(1, [0.5]), "below 3"),
         (lambda: WordEmbedding(3).instance([0]), "from 1 to 3"),
-        (lambda: WordEmbedding(3).instance([1], copy=1), "below 1"),
+        (lambda: WordEmbedding(3).instance([1], copy=1), "from 0 to 0"),
         (lambda: WordEmbedding(3).labels(1, np.ones((1, 3, 5))), "not an instance"),
         (lambda: WordEmbedding(3).labels(1, np.ones((1, 4, 5))), "not an instance"),
     ],
