@@ -1,5 +1,6 @@
 """From a sample and options to a model: the one path of the estimators and the command."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -28,9 +29,7 @@ def train(
 ) -> tuple[Model, Fit]:
     """Train on this process's share of the examples. `trials` is as for `choose_C`."""
     peers.attempt(lambda: check_size(sample, options))
-    helper = ThreadPoolExecutor(1)  # on a CPU the learners leave a core free
-    own_digest = helper.submit(lambda: sample.digest)
-    helper.shutdown(wait=False)
+    own_digest = _begin_digest(sample)
     psi = options.feature_map(sample.n_features, len(sample.classes))
     job = replace(job, across_processes=peers.size > 1)
     C = options.C[0]
@@ -59,7 +58,7 @@ def train(
             job=job,
         )
 
-    shares = tuple((n, digest) for n, digest in peers.gather([len(sample), own_digest.result()]))
+    shares = tuple((n, digest) for n, digest in peers.gather([len(sample), own_digest()]))
     own = own_rows(fit.kept, [n for n, _ in shares], peers.rank)
     present = set().union(*peers.gather(_labels_of(sample, own)))
     certificate = certify(
@@ -135,6 +134,16 @@ def shortfall(model: Model, names: dict[str, str]) -> str:
         f"Training did not converge: after {passes} the model {state}, and it has no risk bound. "
         f"{advice}"
     )
+
+
+def _begin_digest(sample: Labelled) -> Callable[[], str]:
+    """Hash the sample in a thread, since on a CPU the learners leave a core free."""
+    if isinstance(sample.X, np.memmap):  # that may take minutes, and Ctrl-C waits for threads
+        return lambda: sample.digest
+    helper = ThreadPoolExecutor(1)
+    digest = helper.submit(lambda: sample.digest)
+    helper.shutdown(wait=False)
+    return digest.result
 
 
 def _labels_of(sample: Labelled, rows: np.ndarray) -> list[int]:

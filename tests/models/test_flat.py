@@ -1,6 +1,7 @@
 """The two flat estimators, as a user meets them."""
 
 import math
+import threading
 import tracemalloc
 import warnings
 
@@ -134,6 +135,20 @@ def test_a_memory_mapped_array_reaches_the_learner_and_is_predicted_in_pieces(
     tracemalloc.stop()
     assert peak < 2 * predicted.nbytes + many.nbytes / 4
     assert (predicted.reshape(-1, M) == model.predict(mapped)).all()
+
+
+def test_an_interrupted_fit_leaves_no_thread_hashing_a_mapped_file(tmp_path, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    X, y = noisy()
+    np.save(tmp_path / "X.npy", X)
+    hashed, before = [], set(threading.enumerate())
+    monkeypatch.setattr("linmc._models.labelled.Labelled.digest", property(hashed.append))
+    monkeypatch.setattr("linmc._models.training.fit_min_norm", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        MinNormClassifier().fit(np.load(tmp_path / "X.npy", mmap_mode="r"), y)
+    assert set(threading.enumerate()) <= before and not hashed
 
 
 def test_prediction_compiles_nothing(caplog):
