@@ -13,7 +13,7 @@ from linmc._cli import files, output, reports
 from linmc._cli.options import Reading
 from linmc._cli.supervisor import supervised
 from linmc._learners.records import Fit, Job, NotSeparableError
-from linmc._models import atomic, training
+from linmc._models import atomic, container, training
 from linmc._models.checkpoint import Checkpoint
 from linmc._models.labelled import Labelled
 from linmc._models.model import Model
@@ -22,6 +22,7 @@ from linmc._models.options import Options
 from linmc._models.peers import Peers
 from linmc._models.selection import held_out_errors
 from linmc.datasets import Dataset
+from linmc.datasets._formats import has_data_suffix
 from linmc.datasets._messages import counted, listed
 
 WITNESS_SHOWN = 200
@@ -79,6 +80,11 @@ class Run:
         if self.peers.leads:
             for path in filter(None, (self.model_file, self.checkpoint_file)):
                 atomic.check_writable(path, n_bytes)
+                if has_data_suffix(path.name) and container.is_foreign(path):
+                    raise ValueError(
+                        f"{path} looks like a data file, and would be overwritten. "
+                        "Choose another name, or remove it first."
+                    )
 
     def _fit(self, sample: Labelled, options: Options) -> tuple[Model, Fit, list[float]]:
         checkpoint, state = None, None

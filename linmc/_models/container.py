@@ -43,6 +43,15 @@ def read(kind: str, path: Path) -> bytes:
         return start + file.read()
 
 
+def is_foreign(path: Path) -> bool:
+    """Whether this file exists, and plainly holds something other than a model or checkpoint."""
+    if not os.path.exists(path):
+        return False
+    with open(path, "rb") as file:
+        start = file.read(9)
+    return bool(start) and not _is_safetensors(start)
+
+
 def decode(kind: str, name: str, data: bytes) -> tuple[Any, dict[str, np.ndarray]]:
     """The description and tensors of the file called `name`. Nothing in it is executed."""
     _check_start(kind, name, data[:9])
@@ -92,9 +101,13 @@ def damage_reported(kind: str, name: str) -> Iterator[None]:
         raise ValueError(f"{name} is a damaged {kind}: {error!s:.300}") from error
 
 
+def _is_safetensors(start: bytes) -> bool:
+    """It begins with the length of its header in eight bytes, and then the header."""
+    return start[4:] == b"\0\0\0\0{"
+
+
 def _check_start(kind: str, name: str, start: bytes) -> None:
-    # Safetensors begins with the length of its header in eight bytes, and then the header.
-    if start[4:] == b"\0\0\0\0{":
+    if _is_safetensors(start):
         return
     if _PICKLE.match(start):
         raise ValueError(

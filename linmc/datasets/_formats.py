@@ -33,6 +33,10 @@ def suffix(path: str) -> str:
     return os.path.splitext(re.sub(r"\.(gz|bz2|xz)$", "", path.lower()))[1]
 
 
+def has_data_suffix(path: str) -> bool:
+    return suffix(path) in {*_SUFFIXES, ".npy", ".npz"}
+
+
 def guess_format(text: Text, like: Features | None) -> str:
     head = text.head()
     lines = [line for line in head if line.strip() and not line.lstrip().startswith("#")]

@@ -173,6 +173,17 @@ def test_bad_files_are_named_and_leave_the_old_model(tmp_path, model, name, text
     assert model.read_bytes() == b"old"
 
 
+def test_a_data_file_is_not_overwritten_but_a_model_of_that_name_is(clean, tmp_path):
+    other = tmp_path / "test.csv"
+    other.write_text("a,y\n1,0\n")
+    assert "would be overwritten" in refusal("train", clean, "--model", other)
+    assert other.read_text() == "a,y\n1,0\n"
+    other.unlink()
+    for C in (1, 2):
+        run("train", clean, "--model", other, "-C", C)
+        assert linmc.load(other).C == C
+
+
 def test_what_cannot_be_written_is_found_before_training(clean, tmp_path, model, monkeypatch):
     monkeypatch.delattr("linmc._models.training.train")
     assert "gone/m: No such file" in refusal("train", clean, "--model", tmp_path / "gone" / "m")
