@@ -46,12 +46,10 @@ def crfsuite(algorithm: str, iterations: int, folds: Iterable[int]) -> tuple[flo
 def perceptron() -> None:
     X, y, items = words()
     model = SequenceClassifier(learner="perceptron", average=True, max_iter=PASSES)
-    first = timed(lambda: model.fit(X, y), 0).first
-    turns = [
-        (crfsuite("ap", PASSES, range(10))[0], first, timed(lambda: model.fit(X, y), 0).first)
-        for _ in range(5)
-    ]
-    tagger = crfsuite("ap", PASSES, range(10))[1]
+    first, turns = timed(lambda: model.fit(X, y), 0).first, []
+    for _ in range(5):
+        peer, tagger = crfsuite("ap", PASSES, range(10))
+        turns.append((peer, first, timed(lambda: model.fit(X, y), 0).first))
     decode, tag = timed(lambda: model.predict(X), 7), timed(lambda: [*map(tagger.tag, items)], 5)
     rows = [
         [f"averaged perceptron, a pass of {PASSES}", *np.median(turns, axis=0) / PASSES],

@@ -120,8 +120,10 @@ def run(
         w -= np.asarray(weights.lag) / (n_iter * len(order))
     if not np.isfinite(w).all():
         raise ValueError("the features are so large that the weights overflow: scale them down")
-    final = weights._replace(last=team.share(w.copy()))
-    n_errors = 0 if converged and not average else len(one_pass(final, learn=False)[1])
+    n_errors = 0
+    if average or not converged:  # otherwise the clean pass has judged these very weights
+        final = weights._replace(last=team.share(w.copy()))
+        n_errors = len(one_pass(final, learn=False)[1])
     made = np.concatenate(mistakes)
     return Fit(
         weights=psi._outward(w, examples),
