@@ -23,7 +23,7 @@ import scipy.sparse as sp
 from linmc import MinNorm, maps
 from linmc._engine.jax.devices import Kernel
 from linmc._engine.jax.sample import Sample
-from linmc._learners.hard import corrective, descent
+from linmc._solvers.hard import corrective, descent
 from linmc.datasets import make_separable, make_words
 
 from . import data

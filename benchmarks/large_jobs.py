@@ -16,8 +16,8 @@ import numpy as np
 from linmc import MinNormClassifier
 from linmc._engine.jax import devices
 from linmc._engine.processes import Processes
-from linmc._learners import fit_min_norm
-from linmc._learners.records import Job
+from linmc._solvers import fit_min_norm
+from linmc._solvers.records import Job
 from linmc.datasets import make_separable
 from linmc.maps import Multivector
 

@@ -20,8 +20,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import Normalizer, OneHotEncoder, StandardScaler
 
+from linmc._features import Encoder
 from linmc.datasets import read
-from linmc.datasets._encoder import Encoder
 
 from . import data
 from .measuring import in_turns, main, seconds, table

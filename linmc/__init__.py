@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from linmc import cantor, datasets, experiments, maps, theory
-    from linmc._learners import MinNorm, Perceptron
-    from linmc._learners.records import NotSeparableError
     from linmc._models.bounds import risk_bound
     from linmc._models.certified import CertifiedClassifier
     from linmc._models.flat import MinNormClassifier, PerceptronClassifier
     from linmc._models.loading import load
     from linmc._models.logistic import LogisticClassifier
     from linmc._models.sequence import SequenceClassifier
+    from linmc._solvers import MinNorm, Perceptron
+    from linmc._solvers.records import NotSeparableError
 
 __version__ = "0.1.0"
 
@@ -38,10 +38,10 @@ __all__ = [
 _HOMES = {
     "CertifiedClassifier": "_models.certified",
     "LogisticClassifier": "_models.logistic",
-    "MinNorm": "_learners",
+    "MinNorm": "_solvers",
     "MinNormClassifier": "_models.flat",
-    "NotSeparableError": "_learners.records",
-    "Perceptron": "_learners",
+    "NotSeparableError": "_solvers.records",
+    "Perceptron": "_solvers",
     "PerceptronClassifier": "_models.flat",
     "SequenceClassifier": "_models.sequence",
     "load": "_models.loading",

@@ -6,8 +6,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from linmc._base.arrays import Matrix
+from linmc._base.sequences import Sequences
 from linmc._models.model import Model
-from linmc.maps._sequences import Matrix, Sequences
 
 Answer: TypeAlias = str | list[str]  # for a row, or for a sequence
 

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 import jax
 import typer
 
+from linmc._base.messages import listed
 from linmc._cli import output
 from linmc._cli.failures import failures_reported
 from linmc._engine.jax import devices
 from linmc._models.peers import ALONE, Peers
-from linmc.datasets._messages import listed
 
 _GRACE_SECONDS = 3
 

@@ -67,7 +67,7 @@ def _read_table(
     path: Path, skip: int, delimiter: str | None, encoding: str | None
 ) -> tuple[list[int], list[list[str]]]:
     """The line number and the cells of each row."""
-    from linmc.datasets._messages import counted, fault
+    from linmc._base.messages import counted, fault
     from linmc.datasets._tables.cells import commonest, filled_width, read_cells
 
     name, size = str(path), path.stat().st_size
@@ -99,7 +99,7 @@ def _read_table(
 
 def _labels(table: list[list[str]]) -> list[list[str]]:
     """Give each label one spelling, and warn of different labels that look the same."""
-    from linmc.datasets._labels import Classes
+    from linmc._schema.labels import Classes
 
     spellings = list(dict.fromkeys(cell for cells in table for cell in cells))
     label_of = dict(zip(spellings, map(Classes(spellings).spelling, spellings), strict=True))
@@ -153,7 +153,7 @@ def _report(
     orientation: "Orientation",
     lines: Sequence[int],
 ) -> None:
-    from linmc.datasets._messages import counted, listed
+    from linmc._base.messages import counted, listed
 
     def on_lines(witness: "np.ndarray | None") -> str:
         numbers = [str(lines[row]) for row in hypotheses.source_rows[witness]]

@@ -23,11 +23,11 @@ def evaluate(
     reading: Reading,
 ) -> None:
     """Measure a model's error on held-out data, in all and by class."""
+    from linmc._base.atomic import check_writable
+    from linmc._base.messages import listed, quoted
     from linmc._cli import files
     from linmc._cli.evaluation import Evaluation
-    from linmc._models.atomic import check_writable
     from linmc._models.model_file import read_model
-    from linmc.datasets._messages import listed, quoted
 
     model = read_model(model_file)
     if plot:

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from scipy import sparse
 
+from linmc._base.figures import BLUE, RED, figure, literal
 from linmc._cli import output, reports
 from linmc._cli.evaluation import Evaluation
-from linmc._figures import BLUE, RED, figure, literal
 from linmc._models.scoring import error_by_coverage
 
 CLASSES_DRAWN = 20

@@ -24,10 +24,10 @@ def explain(
     Each feature contributes its value times the difference between its two weights. The
     contributions sum to the label's lead.
     """
+    from linmc._base.messages import counted
     from linmc._cli import answers, files, reports
     from linmc._models import explaining
     from linmc._models.model_file import read_model
-    from linmc.datasets._messages import counted
 
     model = read_model(model_file)
     data = files.read_file(file, reading, model.file_schema())

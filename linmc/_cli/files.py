@@ -7,19 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
+from linmc._base.atomic import check_writable
+from linmc._base.messages import listed
+from linmc._base.sequences import Sequences
 from linmc._cli import output
 from linmc._cli.options import Reading
 from linmc._cli.reports import NUMBERED
-from linmc._models.atomic import check_writable
 from linmc._models.labelled import Labelled
 from linmc._models.model import Model
 from linmc._models.peers import ALONE, Peers
+from linmc._schema.features import Attributes
+from linmc._schema.schema import Schema
 from linmc.datasets import Dataset
-from linmc.datasets._features import Attributes
-from linmc.datasets._messages import listed
 from linmc.datasets._read import read_joined
-from linmc.datasets._schema import Schema
-from linmc.maps._sequences import Sequences
 
 
 def read_file(path: Path, reading: Reading, like: Schema | None = None) -> Dataset:

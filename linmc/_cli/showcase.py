@@ -11,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from linmc import CertifiedClassifier, MinNormClassifier, PerceptronClassifier, SequenceClassifier
+from linmc._base.figures import RED, figure
 from linmc._cli import reports
 from linmc._cli.output import percent
-from linmc._figures import RED, figure
 from linmc._models.audit import audit
 from linmc._models.estimator import model_of
 from linmc._models.labelled import Labelled

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from linmc._base.messages import counted
 from linmc._cli import output, reports
-from linmc._learners.records import Fit
 from linmc._models.model import Model
 from linmc._models.peers import Peers
 from linmc._models.preparation import Prepared
-from linmc.datasets._messages import counted
+from linmc._solvers.records import Fit
 
 _ENGINES = {"jax": "JAX", "numba": "Numba"}
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from types import FrameType
 
 from linmc._cli import output
-from linmc._learners.records import Progress
 from linmc._models.checkpoint import Checkpoint
 from linmc._models.peers import Peers
+from linmc._solvers.records import Progress
 
 
 class Stopped(KeyboardInterrupt):

@@ -37,10 +37,10 @@ def suspects(
     """
     import numpy as np
 
+    from linmc._base.messages import counted
     from linmc._cli import answers, files, reports
     from linmc._models.explaining import margins
     from linmc._models.model_file import read_model
-    from linmc.datasets._messages import counted
 
     model = read_model(model_file)
     data = files.read_labelled(file, reading, model)
@@ -77,7 +77,7 @@ def suspects(
 
 def _texts(data: "Dataset", rows: list[int]) -> list[str]:
     """How these rows begin, in a table's first column of text, if it has one."""
-    from linmc.datasets._features import TEXT, Table
+    from linmc._schema.features import TEXT, Table
 
     table = data.schema.features
     if not isinstance(table, Table) or TEXT not in table.holds:

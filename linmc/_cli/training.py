@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import typer
 
+from linmc._base import atomic
+from linmc._base.messages import listed
 from linmc._cli import files, output
 from linmc._cli.options import Reading
 from linmc._cli.summary import Summary
 from linmc._cli.supervisor import supervised
-from linmc._learners.records import Fit, Job, NotSeparableError, PrecisionError
-from linmc._models import atomic, container, doubts, training
+from linmc._models import container, doubts, training
 from linmc._models.checkpoint import Checkpoint
 from linmc._models.constraints import check_labels
 from linmc._models.labelled import Labelled
@@ -23,9 +24,9 @@ from linmc._models.options import Options
 from linmc._models.peers import Peers
 from linmc._models.preparation import Prepared, marks_of, prepare
 from linmc._models.reserve import Plan, fit_with_reserve
+from linmc._schema.schema import Schema
+from linmc._solvers.records import Fit, Job, NotSeparableError, PrecisionError
 from linmc.datasets import Dataset
-from linmc.datasets._messages import listed
-from linmc.datasets._schema import Schema
 
 WITNESS_SHOWN = 200
 

@@ -10,10 +10,10 @@ from importlib.util import find_spec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linmc._arguments import BACKENDS, choice, integer
+from linmc._base.arguments import BACKENDS, choice, integer
+from linmc._base.arrays import numbers
 from linmc.maps import Explicit, FeatureMap, Multivector, StructuredMap
 from linmc.maps._base import is_exactly
-from linmc.maps._checks import numbers
 from linmc.maps._words import AveragedWords, WordMap, Words
 
 from .examples import Examples, examples_of

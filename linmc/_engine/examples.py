@@ -9,11 +9,11 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
+from linmc._base.arrays import Matrix, numbers, row_out_of_range
+from linmc._base.sequences import Sequences, offsets
 from linmc.maps import FeatureMap, Multivector, StructuredMap
 from linmc.maps._base import is_exactly
-from linmc.maps._checks import Matrix, numbers
 from linmc.maps._flat import RowWise
-from linmc.maps._sequences import Sequences, offsets, row_out_of_range
 from linmc.maps._words import WordMap
 
 from .structured.rivals import Rivals

@@ -11,7 +11,7 @@ from typing import Generic, NamedTuple, ParamSpec, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
-from linmc.maps._checks import Matrix
+from linmc._base.arrays import Matrix
 from linmc.maps._words import WordMap
 
 from .examples import Examples

@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from linmc.maps._checks import Matrix
+from linmc._base.arrays import Matrix
 from linmc.maps._words import ConstrainedWords, WordMap, Words
 
 from .examples import transposed

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linmc.maps._checks import Matrix
+from linmc._base.arrays import Matrix
 
 from .examples import Examples
 from .processes import Processes

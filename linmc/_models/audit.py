@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
-from linmc._learners.records import Job, Progress
 from linmc._models.auditor import Auditor, Check
 from linmc._models.labelled import Labelled
 from linmc._models.model import Model
 from linmc._models.replay import Replay, check_encoder
+from linmc._solvers.records import Job, Progress
 
 __all__ = ["Check", "audit"]
 

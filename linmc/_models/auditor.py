@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from linmc._base.messages import counted
 from linmc._engine import has_numba
-from linmc._learners import assess, assess_logistic, fit_min_norm, fit_perceptron
-from linmc._learners.agnostic import fit_separable
-from linmc._learners.records import Fit, Job, NotSeparableError, PrecisionError
 from linmc._models.certificate import certify
 from linmc._models.labelled import Labelled, join
 from linmc._models.model import Model
 from linmc._models.training import own_rows
-from linmc.datasets._messages import counted
+from linmc._solvers import assess, assess_logistic, fit_min_norm, fit_perceptron
+from linmc._solvers.agnostic import fit_separable
+from linmc._solvers.records import Fit, Job, NotSeparableError, PrecisionError
 
 ROUNDING = 1e-9  # relative, between two sums of the same terms
 EXACT = 1e-6  # relative, between two solutions of the hard margin

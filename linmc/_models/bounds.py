@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from linmc._arguments import fraction, integer
+from linmc._base.arguments import fraction, integer
 
 
 def risk_bound(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from linmc._arguments import fraction
+from linmc._base.arguments import fraction
 from linmc._models.bounds import risk_bound
 from linmc._models.options import Options
 

@@ -18,14 +18,14 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from linmc._learners.records import NotSeparableError
+from linmc._base.sequences import locate, offsets
 from linmc._models.doubts import COPIES, about_copies, about_unseen, copies
 from linmc._models.estimator import Estimator, RandomState, as_labels, require_labels, seed_of
 from linmc._models.labelled import Labelled
 from linmc._models.model_file import write_model
 from linmc._models.reserve import Marks, Plan, Reserve, fit_with_reserve, leads
-from linmc.datasets._schema import Schema
-from linmc.maps._sequences import locate, offsets
+from linmc._schema.schema import Schema
+from linmc._solvers.records import NotSeparableError
 
 Labels = np.ndarray | list[list[object]]
 

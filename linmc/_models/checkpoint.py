@@ -6,12 +6,13 @@ import os
 import time
 from collections.abc import Callable
 
-from linmc._learners.records import State
-from linmc._models import atomic, container
+from linmc._base import atomic
+from linmc._models import container
 from linmc._models.labelled import Labelled
 from linmc._models.model_file import describe_options, read_options
 from linmc._models.options import Options
 from linmc._models.peers import Peers
+from linmc._solvers.records import State
 
 
 class Checkpoint:

@@ -12,7 +12,7 @@ import numpy as np
 import safetensors.numpy
 
 from linmc import __version__
-from linmc._models.atomic import Path
+from linmc._base.atomic import Path
 
 FORMAT_VERSION = 2
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from linmc._learners.records import Fit, PrecisionError
+from linmc._base.messages import listed, quoted
 from linmc._models.labelled import Labelled
 from linmc._models.model import Model
 from linmc._models.peers import ALONE, Peers
-from linmc.datasets._messages import listed, quoted
+from linmc._solvers.records import Fit, PrecisionError
 
 COPIES = "Many examples are exact copies"
 _MANY = 1 / 3

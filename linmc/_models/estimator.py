@@ -17,17 +17,17 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_array, check_random_state
 
-from linmc._arguments import integer
-from linmc._learners.records import Job, Progress, State
+from linmc._base.arguments import integer
+from linmc._base.sequences import Sequences, as_list
+from linmc._features.feature_dicts import Vocabulary, as_matrix
 from linmc._models.doubts import PYTHON, copies, doubts, shortfall
-from linmc._models.feature_dicts import Vocabulary, as_matrix
 from linmc._models.labelled import Labelled
 from linmc._models.model import Model
 from linmc._models.model_file import write_model
 from linmc._models.options import Options
 from linmc._models.training import train
-from linmc.datasets._schema import Schema
-from linmc.maps._sequences import Sequences, as_list
+from linmc._schema.schema import Schema
+from linmc._solvers.records import Job, Progress, State
 
 RandomState = int | np.random.RandomState | np.random.Generator | None
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from linmc._base.arrays import Matrix
+from linmc._base.sequences import Sequences, offsets
 from linmc._models.labelled import Labelled
 from linmc._models.model import Model
-from linmc.maps._sequences import Matrix, Sequences, offsets
 
 
 class Contribution(NamedTuple):

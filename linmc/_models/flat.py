@@ -13,13 +13,13 @@ from sklearn.utils import Tags, check_array, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from linmc._arguments import flag
+from linmc._base.arguments import flag
+from linmc._base.arrays import Matrix
 from linmc._models.estimator import Estimator, RandomState, as_labels, seed_of
 from linmc._models.labelled import Labelled
 from linmc._models.options import Options, candidates
 from linmc._models.preparation import balancing
-from linmc.datasets._features import Columns
-from linmc.maps._sequences import Matrix
+from linmc._schema.features import Columns
 
 Rows: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
 ClassWeight = Mapping[Hashable, float] | str | None

@@ -10,7 +10,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from linmc.maps._sequences import Matrix, Sequences, stack
+from linmc._base.arrays import Matrix, stack
+from linmc._base.sequences import Sequences
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from linmc._learners import fit_logistic, fit_min_norm, fit_perceptron
-from linmc._learners.agnostic import fit_agnostic
-from linmc._learners.records import Fit, Job
 from linmc._models.labelled import Labelled
 from linmc._models.options import Options
+from linmc._solvers import fit_logistic, fit_min_norm, fit_perceptron
+from linmc._solvers.agnostic import fit_agnostic
+from linmc._solvers.records import Fit, Job
 
 
 def learn(sample: Labelled, options: Options, C: float, weight: np.ndarray | None, job: Job) -> Fit:

@@ -11,12 +11,12 @@ from linmc._models.labelled import Labelled
 from linmc._models.options import Options
 from linmc._models.predictor import Predictor
 from linmc._models.reserve import Reserve, leads
-from linmc.datasets._features import Attributes, Columns, Positions
-from linmc.datasets._schema import Schema
+from linmc._schema.features import Attributes, Columns, Positions
+from linmc._schema.schema import Schema
 
 if TYPE_CHECKING:
-    from linmc.datasets._encoder import Encoder
-    from linmc.maps._sequences import Matrix
+    from linmc._base.arrays import Matrix
+    from linmc._features import Encoder
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from linmc._models import atomic, container
+from linmc._base import atomic
+from linmc._models import container
 from linmc._models.certificate import Certificate
 from linmc._models.container import Json
 from linmc._models.model import Model
 from linmc._models.options import Options
 from linmc._models.reserve import Plan, Reserve
-from linmc.datasets._features import are_distinct_texts, is_count
-from linmc.datasets._schema import Schema
+from linmc._schema.features import are_distinct_texts, is_count
+from linmc._schema.schema import Schema
 
 if TYPE_CHECKING:
-    from linmc.datasets._encoder import Encoder
+    from linmc._features import Encoder
 
 _TENSORS = ("weights", "kept", "example_weight", "class_weight")
 _PLAIN = ("n_features", "converged", "n_iter", "objective", "gap", "is_sparse", "reading")
@@ -103,7 +104,7 @@ def _encoder(found: Json, schema: Schema | None, options: Options) -> "Encoder |
     if schema is None or not options.encodes(schema):
         _require(found is None, "encoder")
         return None
-    from linmc.datasets._encoder import Encoder
+    from linmc._features import Encoder
 
     return Encoder.from_json(found, schema)
 

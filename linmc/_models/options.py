@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 
-from linmc._arguments import BACKENDS, choice, flag, fraction, integer
+from linmc._base.arguments import BACKENDS, choice, flag, fraction, integer
 
 if TYPE_CHECKING:
-    from linmc.datasets._schema import Schema
+    from linmc._schema.schema import Schema
     from linmc.maps import FeatureMap
 
 LATTICE = tuple(10 ** (j / 2) for j in range(-24, 25))

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from linmc._base.arrays import Matrix, row_out_of_range
+from linmc._base.sequences import Sequences
 from linmc._models.options import Options
-from linmc.maps._sequences import Matrix, Sequences, row_out_of_range
 from linmc.maps._words import WordMap
 
 if TYPE_CHECKING:

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from linmc._base.limits import memory, require_memory
 from linmc._models.labelled import Labelled
 from linmc._models.model import Model
 from linmc._models.options import Options
 from linmc._models.peers import ALONE, Peers
 from linmc._models.reserve import Marks, leads
-from linmc.datasets._limits import memory, require_memory
-from linmc.datasets._schema import Schema
+from linmc._schema.schema import Schema
 
 if TYPE_CHECKING:
-    from linmc.datasets._encoder import Encoder
+    from linmc._features import Encoder
 
 _DENSE_FROM = 0.2  # the share of non-zero entries above which the dense kernels are faster
 
@@ -42,7 +42,7 @@ def prepare(
     """`raw` holds X as it was read. `rows` are those to train on, by default all."""
     whole, encoder, class_weight = raw, None, None
     if schema and options.encodes(schema):
-        from linmc.datasets._encoder import Encoder
+        from linmc._features import Encoder
 
         encoder, X = Encoder.fit_transform(raw.X, schema, rows=rows, scale=options.scale)
         whole = replace(raw, X=X)

@@ -10,20 +10,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from linmc._learners.records import Job
+from linmc._base.messages import counted
 from linmc._models.auditor import EXACT, Auditor, Check, distance, engine_for
 from linmc._models.labelled import Labelled
 from linmc._models.model import Model
 from linmc._models.preparation import Prepared, marks_of, prepare
 from linmc._models.reserve import Reserve
 from linmc._models.training import train
-from linmc.datasets._messages import counted
+from linmc._solvers.records import Job
 
 
 def check_encoder(model: Model, raw: Labelled, rows: np.ndarray | None) -> Iterator[Check]:
     """Whether these rows alone give the model's encoder, if it has one."""
     if model.schema and model.encoder:
-        from linmc.datasets._encoder import Encoder
+        from linmc._features import Encoder
 
         fresh = Encoder.fit(raw.X, model.schema, rows=rows, scale=model.options.scale)
         same = _alike(fresh.to_json(), model.encoder.to_json())

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from linmc._arguments import fraction, integer
+from linmc._base.arguments import fraction, integer
 from linmc._models.bounds import holdout_bound, mean_bound, risk_bound
 
 N_THRESHOLDS = 20

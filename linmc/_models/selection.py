@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from linmc._learners.records import Job, State
 from linmc._models.labelled import Labelled
 from linmc._models.learning import learn
 from linmc._models.options import LATTICE, Options
 from linmc._models.peers import Peers
 from linmc._models.predictor import Predictor
+from linmc._solvers.records import Job, State
 
 N_FOLDS = 5
 _TOL = 0.01, 0.1  # near enough to rank the values: for rows, and for sequences, whose gap lags

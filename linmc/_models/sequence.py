@@ -9,13 +9,20 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 
-from linmc._arguments import flag, integer
+from linmc._base.arguments import flag, integer
+from linmc._base.arrays import Matrix
+from linmc._base.sequences import Sequences, as_list, locate
+from linmc._features.feature_dicts import (
+    Arrays,
+    Vocabulary,
+    are_feature_dicts,
+    as_matrix,
+    vectorise,
+)
 from linmc._models.estimator import Estimator, RandomState, read_only, require_labels, seed_of
-from linmc._models.feature_dicts import Arrays, Vocabulary, are_feature_dicts, as_matrix, vectorise
 from linmc._models.labelled import Labelled
 from linmc._models.model import Model
 from linmc._models.options import Constraints, Label, Options, candidates
-from linmc.maps._sequences import Matrix, Sequences, as_list, locate
 
 T = TypeVar("T")
 Inputs: TypeAlias = Iterable[object]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from linmc._learners.records import Fit, Job
+from linmc._base.limits import memory, size
 from linmc._models.certificate import certify
 from linmc._models.constraints import check_labels, forbidden_pairs
 from linmc._models.labelled import Labelled
@@ -15,7 +15,7 @@ from linmc._models.model import Model
 from linmc._models.options import Options
 from linmc._models.peers import ALONE, Peers
 from linmc._models.selection import choose_C
-from linmc.datasets._limits import memory, size
+from linmc._solvers.records import Fit, Job
 
 MAX_WEIGHTS = 2**31 - 1
 _COPIES = 4  # of the weights, which no learner does with fewer

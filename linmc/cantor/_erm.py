@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linmc._engine.examples import examples_of
-from linmc._learners import MinNorm
+from linmc._solvers import MinNorm
 
 from ._embedding import Embedding, Instances, require_embedding
 

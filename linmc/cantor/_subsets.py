@@ -4,10 +4,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from linmc._arguments import flag, integer
+from linmc._base.arguments import flag, integer
+from linmc._base.arrays import Matrix
 from linmc._engine.examples import Examples
 from linmc.maps._base import OneHot
-from linmc.maps._checks import Matrix
 
 from . import _code
 from ._embedding import Embedding, Instances, check_memory, check_precision, half_way

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from linmc._arguments import integer
+from linmc._base.arguments import integer
 from linmc._engine.examples import Examples
 from linmc.maps import AveragedWords, Words
 

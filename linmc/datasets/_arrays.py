@@ -11,10 +11,10 @@ from typing import IO
 
 import numpy as np
 
-from linmc.datasets._coded import Coded
-from linmc.datasets._features import Positions
-from linmc.datasets._limits import require_memory
-from linmc.datasets._messages import fault, listed, quoted
+from linmc._base.limits import require_memory
+from linmc._base.messages import fault, listed, quoted
+from linmc._schema.coded import Coded
+from linmc._schema.features import Positions
 from linmc.datasets._parsed import Parsed
 
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from linmc.datasets._messages import counted
+from linmc._base.messages import counted
+from linmc._schema.schema import Schema
 from linmc.datasets._parsed import Matrix
-from linmc.datasets._schema import Schema
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from linmc.datasets._features import TEXT, Attributes, Indices, Table, Tokens
-from linmc.datasets._messages import fault
-from linmc.datasets._numbers import PLAIN, is_number, is_value
+from linmc._base.messages import fault
+from linmc._schema.features import TEXT, Attributes, Indices, Table, Tokens
+from linmc._schema.numbers import PLAIN, is_number, is_value
+from linmc._schema.schema import Schema
 from linmc.datasets._options import Options
-from linmc.datasets._schema import Schema
 from linmc.datasets._sequences.conll import declared_columns
 from linmc.datasets._sequences.lines import split_columns
 from linmc.datasets._sequences.taskar import is_taskar

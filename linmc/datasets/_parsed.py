@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from linmc.datasets._coded import Coded
-from linmc.datasets._features import Features
+from linmc._schema.coded import Coded
+from linmc._schema.features import Features
 
 if TYPE_CHECKING:
     import pandas as pd

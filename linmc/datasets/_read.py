@@ -11,16 +11,16 @@ from typing import Unpack
 import numpy as np
 from scipy import sparse
 
+from linmc._base.limits import require_memory
+from linmc._base.messages import counted, fault, listed, quoted
+from linmc._schema.features import NUMBER, Attributes, Columns, Table, Tokens
+from linmc._schema.labels import doubts, first_problem
+from linmc._schema.schema import Schema
 from linmc.datasets._arrays import read_folder, read_npz
 from linmc.datasets._dataset import Dataset
-from linmc.datasets._features import NUMBER, Attributes, Columns, Table, Tokens
 from linmc.datasets._formats import FORMATS, guess_format, reads_one_text, suffix
-from linmc.datasets._labels import doubts, first_problem
-from linmc.datasets._limits import require_memory
-from linmc.datasets._messages import counted, fault, listed, quoted
 from linmc.datasets._options import Column, Given, Options
 from linmc.datasets._parsed import Matrix, Parsed
-from linmc.datasets._schema import Schema
 from linmc.datasets._sequences.conll import read_conll, read_conllu
 from linmc.datasets._sequences.crfsuite import read_crfsuite
 from linmc.datasets._sequences.taskar import read_taskar
@@ -112,7 +112,7 @@ def read_joined(
     **given: Unpack[Given],
 ) -> Dataset:
     """As `read`, but sequences stay in one matrix, which is how the learners want them."""
-    from linmc.maps._sequences import Sequences
+    from linmc._base.sequences import Sequences
 
     return _read(path, like, format, encoding, Options.of(given), Sequences)
 

@@ -13,8 +13,8 @@ from typing import IO
 
 import numpy as np
 
-from linmc.datasets import _limits as limits
-from linmc.datasets._messages import fault
+from linmc._base import limits
+from linmc._base.messages import fault
 
 _PACKED = re.compile(rb"\x1f\x8b|BZh[1-9](1AY&SY|\x17rE8P)|\xfd7zXZ\x00")
 _WIDE = ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]

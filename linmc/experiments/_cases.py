@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmc._arguments import fraction
+from linmc._base.arguments import fraction
 
 WINDOW = 6  # points, whose every subset is tried
 _EXCESS = 1.001  # r light points together weigh this many ε

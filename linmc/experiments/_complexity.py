@@ -8,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linmc._arguments import integer
+from linmc._base.arguments import integer
 from linmc.cantor._embedding import Embedding, require_embedding
 
 from ._cases import Goal, by_copy, layouts

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from linmc._arguments import integer
-
-from ._checks import Matrix
+from linmc._base.arguments import integer
+from linmc._base.arrays import Matrix
 
 if TYPE_CHECKING:
     from jax import Array

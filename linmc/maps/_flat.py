@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from linmc._arguments import integer
+from linmc._base.arguments import integer
+from linmc._base.arrays import Matrix
 
 from ._base import BuiltIn
-from ._checks import Matrix
 
 if TYPE_CHECKING:
     from jax import Array

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from linmc._arguments import integer
+from linmc._base.arguments import integer
 
 from ._base import FeatureMap
 

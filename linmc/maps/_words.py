@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from linmc._arguments import integer
+from linmc._base.arguments import integer
 
 from ._flat import RowWise
 

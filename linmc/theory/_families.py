@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linmc._arguments import integer
+from linmc._base.arguments import integer
 from linmc.theory._table import MAX_POINTS, MAX_ROWS, check_size
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linmc._arguments import fraction, integer
+from linmc._base.arguments import fraction, integer
 from linmc.theory import _families, _growth, _rademacher
 from linmc.theory._checks import check_points, check_time_limit
 from linmc.theory._density import Density, density

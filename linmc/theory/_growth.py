@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from linmc._arguments import integer
+from linmc._base.arguments import integer
 from linmc.theory._table import distinct_rows
 
 MAX_SUBSETS = 200_000

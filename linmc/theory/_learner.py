@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linmc._arguments import fraction
+from linmc._base.arguments import fraction
 from linmc.theory._checks import check_points
 from linmc.theory._finite_class import TIME_LIMIT, FiniteClass
 from linmc.theory._orientation import orient

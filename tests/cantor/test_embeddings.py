@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from linmc import MinNorm, Perceptron
-from linmc._learners.fitting import assess
+from linmc._solvers.fitting import assess
 from linmc.cantor import AveragedWordEmbedding, Circle, Margin, WordEmbedding
 from tests.cantor.classes import SMALL, SUBSETS, inputs, name, on_words, targets, truth
 

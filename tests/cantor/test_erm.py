@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linmc import NotSeparableError
-from linmc._learners.fitting import assess
+from linmc._solvers.fitting import assess
 from linmc.cantor import (
     AveragedWordEmbedding,
     Circle,

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import linmc
-from linmc._learners import assess
 from linmc._models import auditor
+from linmc._solvers import assess
 from linmc.maps import Multivector
 from tests.cli.running import SENTENCES, report, run, write_conll, write_csv, write_svmlight
 from tests.models.forging import alter, forge

@@ -10,8 +10,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from linmc._features import Encoder
 from linmc.datasets import read
-from linmc.datasets._encoder import Encoder
 from tests.datasets.test_schema import JSON
 
 SHOP = """age,size,job,day,note,label

@@ -12,8 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from linmc.datasets import _limits, _text, read
-from linmc.datasets._encoder import Encoder
+from linmc._base import limits as _limits
+from linmc._features import Encoder
+from linmc.datasets import _text, read
 from linmc.datasets._tables import grid
 
 
@@ -212,7 +213,5 @@ def test_ulimit_counts_as_the_memory(load, monkeypatch):
 
 
 def test_importing_is_light():
-    code = (
-        "import sys, linmc.datasets._encoder; print({'jax', 'pandas', 'sklearn'} & {*sys.modules})"
-    )
+    code = "import sys, linmc._features; print({'jax', 'pandas', 'sklearn'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from linmc.datasets._schema import Schema
+from linmc._schema.schema import Schema
 
 # Model files hold these descriptions, so they must load for ever.
 STORED = [

@@ -11,8 +11,8 @@ import scipy.sparse as sp
 from linmc._engine import decoder, sequential_engine
 from linmc._engine.examples import examples_of
 from linmc._engine.protocol import Weights
-from linmc._learners import assess, fit_min_norm, fit_perceptron
-from linmc._learners.records import Job
+from linmc._solvers import assess, fit_min_norm, fit_perceptron
+from linmc._solvers.records import Job
 from linmc.maps import AveragedWords, Words
 from linmc.maps._words import ConstrainedWords
 from tests import problems

@@ -19,9 +19,9 @@ from linmc import _engine
 from linmc._engine.examples import examples_of
 from linmc._engine.jax import devices
 from linmc._engine.jax.engine import JaxEngine
-from linmc._learners import fit_min_norm, fit_perceptron
-from linmc._learners.records import Job
-from linmc._learners.soft import SoftMargin, newton
+from linmc._solvers import fit_min_norm, fit_perceptron
+from linmc._solvers.records import Job
+from linmc._solvers.soft import SoftMargin, newton
 from linmc.maps import Multivector
 from tests.problems import gaussian, problem
 
@@ -53,7 +53,7 @@ def test_numba_compiles_nothing_for_a_new_shape():
 THREADS = """
 import hashlib, numpy as np, scipy.sparse as sp
 from linmc._engine.numba import threads
-from linmc._learners import fit_logistic, fit_min_norm
+from linmc._solvers import fit_logistic, fit_min_norm
 from linmc.maps import Multivector
 threads._PIECE = 2**10
 rng = np.random.default_rng(0)
@@ -70,7 +70,7 @@ def test_numba_gives_the_same_bits_with_any_number_of_threads():
 
 
 PERCEPTRON = """
-from linmc._learners import fit_perceptron
+from linmc._solvers import fit_perceptron
 from linmc.maps import Multivector
 fit = lambda **options: fit_perceptron(Multivector(1, 2), [[1.0], [-1.0]], [0, 1], **options)
 """
@@ -91,7 +91,9 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
 def test_a_cache_entry_that_was_cut_short_is_repaired(suffix, tmp_path):
     (tmp_path / "double.py").write_text("def double(x):\n    return 2 * x\n")
-    code = f"import sys; sys.path.append({str(tmp_path)!r}); import double, linmc._jit as jit\n"
+    code = (
+        f"import sys; sys.path.append({str(tmp_path)!r}); import double, linmc._base.jit as jit\n"
+    )
     code += "print(jit.cached_jit(double.double)(21))"
     cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     python(code, **cache)
@@ -118,7 +120,7 @@ def test_a_gpu_gets_the_sums_but_not_the_perceptron(monkeypatch):
 
 FORKED = """
 import os
-from linmc._learners.records import Job
+from linmc._solvers.records import Job
 fit(), fit(job=Job(backend="jax"))
 if os.fork() == 0:
     try:

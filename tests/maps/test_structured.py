@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from linmc import MinNorm, NotSeparableError, Perceptron
 from linmc._engine.structured.rivals import Rivals
-from linmc._learners import assess
-from linmc._learners.fitting import fit_min_norm
-from linmc._learners.records import Job
+from linmc._solvers import assess
+from linmc._solvers.fitting import fit_min_norm
+from linmc._solvers.records import Job
 from linmc.maps import Words
 from tests import problems
 from tests.problems import choose

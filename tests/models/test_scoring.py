@@ -5,8 +5,8 @@ import pytest
 from seqeval.metrics import classification_report
 from sklearn.metrics import precision_recall_fscore_support
 
+from linmc._base.sequences import offsets
 from linmc._models.scoring import are_entity_tags, class_counts, entity_counts, error_by_coverage
-from linmc.maps._sequences import offsets
 
 
 @pytest.mark.parametrize("marks", ["BI", "I", "BIES"])

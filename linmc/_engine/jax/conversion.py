@@ -3,9 +3,9 @@
 import jax
 import numpy as np
 
+from linmc._base.sequences import offsets
 from linmc._engine.examples import Examples, spans
 from linmc._engine.protocol import Multipliers
-from linmc.maps._sequences import offsets
 
 from .blocks import leaf, round_up
 from .candidates import Variables

@@ -3,10 +3,10 @@
 import jax
 import numpy as np
 
+from linmc._base.arrays import Matrix
 from linmc._engine.examples import Examples
 from linmc._engine.protocol import Csr
 from linmc._engine.readings import WordDecoder
-from linmc.maps._checks import Matrix
 from linmc.maps._words import WordMap
 
 from .devices import DeviceGroup

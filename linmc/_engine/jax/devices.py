@@ -14,7 +14,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from linmc._arguments import integer
+from linmc._base.arguments import integer
 from linmc._engine.processes import Processes
 
 T = TypeVar("T")

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from linmc._base.sequences import offsets
 from linmc._engine.examples import Examples, spans
 from linmc._engine.protocol import Multipliers
-from linmc.maps._sequences import offsets
 
 from .compiling import inner, with_methods
 

@@ -15,7 +15,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload_method, register_jitable
 
-from linmc._jit import cached_jit
+from linmc._base.jit import cached_jit
 
 T = TypeVar("T")
 P = ParamSpec("P")

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from linmc._base.arrays import Matrix
 from linmc._engine.protocol import Csr
 from linmc._engine.readings import WordDecoder
-from linmc.maps._checks import Matrix
 from linmc.maps._words import AveragedWords, WordMap
 
 from .compiling import frozen, inner, kernel

@@ -4,8 +4,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from linmc._base.arrays import Matrix
 from linmc._engine.protocol import Csr
-from linmc.maps._checks import Matrix
 
 from .compiling import frozen, with_methods
 from .lanes import (

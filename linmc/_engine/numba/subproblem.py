@@ -6,10 +6,10 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from linmc._base.sequences import offsets
 from linmc._engine.eager import EagerSubproblem
 from linmc._engine.examples import spans
 from linmc._engine.protocol import DualPoint, Proposal, Scalar
-from linmc.maps._sequences import offsets
 
 from .candidates import Candidates, Variables, chosen, distance, project
 from .compiling import kernel

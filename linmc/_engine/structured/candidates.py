@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import scipy.sparse as sp
 
-from linmc.maps._sequences import offsets
+from linmc._base.sequences import offsets
 
 from .rivals import Atom, Rivals
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from linmc._base.sequences import offsets
 from linmc._engine.eager import EagerSubproblem
 from linmc._engine.examples import StructuredExamples
 from linmc._engine.protocol import DualPoint, Evaluation, Multipliers, Proposal, Scalar
-from linmc.maps._sequences import offsets
 
 from .candidates import Simplex, Table, project
 from .checks import read_only

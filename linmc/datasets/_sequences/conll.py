@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from linmc.datasets._coded import Coded
-from linmc.datasets._features import ChosenTokens, Tokens
-from linmc.datasets._messages import counted, fault, listed, quoted
+from linmc._base.messages import counted, fault, listed, quoted
+from linmc._schema.coded import Coded
+from linmc._schema.features import ChosenTokens, Tokens
+from linmc._schema.schema import Schema
+from linmc._schema.tokens import CURRENT, token_features
 from linmc.datasets._options import Options
 from linmc.datasets._parsed import Parsed
-from linmc.datasets._schema import Schema
 from linmc.datasets._sequences.lines import Lines, split_columns
-from linmc.datasets._sequences.tokens import CURRENT, token_features
 from linmc.datasets._text import Text
 
 _CONLLU = "ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"

@@ -8,13 +8,13 @@ from itertools import count, repeat
 import numpy as np
 from scipy import sparse
 
-from linmc.datasets._coded import Coded
-from linmc.datasets._features import Attributes
-from linmc.datasets._messages import fault, listed, quoted
-from linmc.datasets._numbers import PLAIN, to_float
+from linmc._base.messages import fault, listed, quoted
+from linmc._schema.coded import Coded
+from linmc._schema.features import Attributes
+from linmc._schema.numbers import PLAIN, to_float
+from linmc._schema.schema import Schema
 from linmc.datasets._options import Options
 from linmc.datasets._parsed import Parsed
-from linmc.datasets._schema import Schema
 from linmc.datasets._text import Text
 
 _BLOCK = 2**20  # bytes

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linmc.datasets._coded import Coded
+from linmc._schema.coded import Coded
 from linmc.datasets._text import Text
 
 _TAB, _LINE_FEED, _FORM_FEED, _SPACE, _HASH = b"\t\n\f #"

@@ -4,12 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from linmc.datasets._features import Positions
-from linmc.datasets._messages import counted, fault
-from linmc.datasets._numbers import is_number, to_float
+from linmc._base.messages import counted, fault
+from linmc._schema.features import Positions
+from linmc._schema.numbers import is_number, to_float
+from linmc._schema.schema import Schema
 from linmc.datasets._options import Options
 from linmc.datasets._parsed import Parsed
-from linmc.datasets._schema import Schema
 from linmc.datasets._tables.cells import choose_delimiter, filled_width, rows
 from linmc.datasets._tables.columns import Converter
 from linmc.datasets._tables.decimal import choose_decimal

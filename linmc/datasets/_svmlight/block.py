@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmc.datasets._limits import MAX_INDEX
-from linmc.datasets._messages import fault, quoted
-from linmc.datasets._numbers import PLAIN, to_float
+from linmc._base.limits import MAX_INDEX
+from linmc._base.messages import fault, quoted
+from linmc._schema.numbers import PLAIN, to_float
 
 _COLON = ord(":")  # a search for a number is several times as fast as for bytes
 _QUERY = re.compile(rb"qid:[0-9]+(?!\S)")

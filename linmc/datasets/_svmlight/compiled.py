@@ -9,7 +9,7 @@ from fractions import Fraction
 import numba
 import numpy as np
 
-from linmc._jit import cached_jit
+from linmc._base.jit import cached_jit
 from linmc.datasets._svmlight.block import Block
 
 _LINE_FEED, _SPACE, _TAB, _HASH, _COLON, _POINT, _PLUS, _MINUS, _ZERO, _E = b"\n \t#:.+-0e"

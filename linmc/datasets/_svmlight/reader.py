@@ -9,13 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from scipy import sparse
 
+from linmc._base.messages import counted, fault, listed, quoted
 from linmc._engine import has_numba
-from linmc.datasets._coded import Coded
-from linmc.datasets._features import Features, Indices
-from linmc.datasets._messages import counted, fault, listed, quoted
+from linmc._schema.coded import Coded
+from linmc._schema.features import Features, Indices
+from linmc._schema.schema import Schema
 from linmc.datasets._options import Options
 from linmc.datasets._parsed import Parsed
-from linmc.datasets._schema import Schema
 from linmc.datasets._svmlight.block import Block, parse_block
 from linmc.datasets._text import Text
 

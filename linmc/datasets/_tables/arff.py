@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmc.datasets._coded import Coded
-from linmc.datasets._features import CATEGORY, NUMBER
-from linmc.datasets._limits import require_memory
-from linmc.datasets._messages import counted, fault, quoted
+from linmc._base.limits import require_memory
+from linmc._base.messages import counted, fault, quoted
+from linmc._schema.coded import Coded
+from linmc._schema.features import CATEGORY, NUMBER
+from linmc._schema.schema import Schema
 from linmc.datasets._options import Options
 from linmc.datasets._parsed import Parsed
-from linmc.datasets._schema import Schema
 from linmc.datasets._tables.cells import Row
 from linmc.datasets._tables.grid import Grid
 from linmc.datasets._tables.layout import Layout

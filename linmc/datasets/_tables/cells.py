@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from linmc.datasets._messages import fault
-from linmc.datasets._numbers import is_number
+from linmc._base.messages import fault
+from linmc._schema.numbers import is_number
 from linmc.datasets._text import Text, decode, unpack
 
 _DELIMITERS = "\t;|,"  # the comma loses a tie, since it may be a decimal mark

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from linmc.datasets._coded import Coded
-from linmc.datasets._features import CATEGORY, DATE, NUMBER
-from linmc.datasets._messages import counted, fault, quoted
-from linmc.datasets._numbers import IN_THE_RED, NOT_FINITE, PLAIN, is_grouped, is_number, to_float
+from linmc._base.messages import counted, fault, quoted
+from linmc._schema.coded import Coded
+from linmc._schema.features import CATEGORY, DATE, NUMBER
+from linmc._schema.numbers import IN_THE_RED, NOT_FINITE, PLAIN, is_grouped, is_number, to_float
+from linmc._schema.values import BLANKS, MISSING, marked, plain_numbers, to_dates
 from linmc.datasets._tables.decimal import MARKS
 from linmc.datasets._tables.grid import Grid
 from linmc.datasets._tables.layout import Layout
-from linmc.datasets._tables.values import BLANKS, MISSING, marked, plain_numbers, to_dates
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from linmc.datasets._messages import fault, quoted
-from linmc.datasets._numbers import to_float
+from linmc._base.messages import fault, quoted
+from linmc._schema.numbers import to_float
 from linmc.datasets._tables.cells import rows
 from linmc.datasets._tables.layout import Layout
 from linmc.datasets._text import Text

@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 
-from linmc.datasets._coded import Coded
-from linmc.datasets._features import TEXT, Table
-from linmc.datasets._messages import fault, listed, quoted
+from linmc._base.messages import fault, listed, quoted
+from linmc._schema.coded import Coded
+from linmc._schema.features import TEXT, Table
+from linmc._schema.schema import Schema
 from linmc.datasets._options import Options
 from linmc.datasets._parsed import Parsed
-from linmc.datasets._schema import Schema
 from linmc.datasets._text import Text
 
 LABEL = re.compile(r"__label__(?<!\S__label__)(\S*)")

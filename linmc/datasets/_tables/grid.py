@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from linmc.datasets._coded import Coded
-from linmc.datasets._limits import require_memory
-from linmc.datasets._messages import counted, fault, quoted
+from linmc._base.limits import require_memory
+from linmc._base.messages import counted, fault, quoted
+from linmc._schema.coded import Coded
+from linmc._schema.values import MISSING
 from linmc.datasets._tables.cells import Row, filled_width, rows
 from linmc.datasets._tables.layout import Layout
-from linmc.datasets._tables.values import MISSING
 from linmc.datasets._text import Text
 
 if TYPE_CHECKING:

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from linmc.datasets._coded import Coded
-from linmc.datasets._features import CATEGORY, NUMBER, TEXT
-from linmc.datasets._numbers import IN_THE_RED, is_value
-from linmc.datasets._tables.layout import Layout
-from linmc.datasets._tables.values import (
+from linmc._schema.coded import Coded
+from linmc._schema.features import CATEGORY, NUMBER, TEXT
+from linmc._schema.groups import ID_NAME
+from linmc._schema.numbers import IN_THE_RED, is_value
+from linmc._schema.values import (
     MISSING,
     date_kinds,
     is_ideograph,
@@ -18,12 +18,12 @@ from linmc.datasets._tables.values import (
     plain_numbers,
     to_dates,
 )
+from linmc.datasets._tables.layout import Layout
 
 ID, EMPTY = "id", "empty"  # columns that give no features
 CONSTANT = "constant"  # a single category, which is the label only if nothing else may be
 
 FEW_CLASSES = 20
-ID_NAME = re.compile(r"(?i:(.*[_ .])?(id|uuid)|index)|.*[a-z](Id|ID)")
 _LOOKED_AT = 2000  # rows, spread over the table
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")  # Thai, Lao, Burmese, Khmer
 

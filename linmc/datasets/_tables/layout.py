@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from linmc.datasets._features import Columns
-from linmc.datasets._messages import counted, fault, quoted
-from linmc.datasets._numbers import is_number, is_value
-from linmc.datasets._schema import Schema
+from linmc._base.messages import counted, fault, quoted
+from linmc._schema.features import Columns
+from linmc._schema.numbers import is_number, is_value
+from linmc._schema.schema import Schema
+from linmc._schema.values import MISSING, loosely
 from linmc.datasets._tables.cells import Row, commonest, filled_width, rows
-from linmc.datasets._tables.values import MISSING, loosely
 from linmc.datasets._text import Text
 
 LABEL_NAMES = ("label", "class", "target", "y")

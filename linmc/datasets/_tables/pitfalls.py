@@ -5,15 +5,16 @@ from collections.abc import Collection
 
 import numpy as np
 
-from linmc.datasets._coded import Coded
-from linmc.datasets._features import CATEGORY
-from linmc.datasets._labels import near_twins
-from linmc.datasets._messages import fault, quoted
-from linmc.datasets._numbers import is_number
+from linmc._base.messages import fault, quoted
+from linmc._schema.coded import Coded
+from linmc._schema.features import CATEGORY
+from linmc._schema.groups import ID_NAME
+from linmc._schema.labels import near_twins
+from linmc._schema.numbers import is_number
+from linmc._schema.values import BLANKS
 from linmc.datasets._tables.grid import Grid
-from linmc.datasets._tables.kinds import FEW_CLASSES, ID_NAME
+from linmc.datasets._tables.kinds import FEW_CLASSES
 from linmc.datasets._tables.layout import Layout
-from linmc.datasets._tables.values import BLANKS
 
 _AMOUNT = re.compile(r"-?[$€£¥₹] ?-?[0-9][0-9.,]*|-?[0-9][0-9.,]* ?([$€£¥₹%]|°?[A-Za-z/]{1,4})")
 

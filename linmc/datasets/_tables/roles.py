@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from linmc.datasets._features import CATEGORY, NUMBER, Columns, Features
-from linmc.datasets._messages import counted, fault, listed, quoted
-from linmc.datasets._numbers import TRUTH
+from linmc._base.messages import counted, fault, listed, quoted
+from linmc._schema.features import CATEGORY, NUMBER, Columns, Features
+from linmc._schema.numbers import TRUTH
+from linmc._schema.values import loosely
 from linmc.datasets._options import Options
 from linmc.datasets._tables.kinds import CONSTANT, EMPTY, sample_kinds
 from linmc.datasets._tables.layout import LABEL_NAMES, Layout
-from linmc.datasets._tables.values import loosely
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from linmc.datasets._coded import Coded
-from linmc.datasets._features import CATEGORY, DATE, NUMBER, TEXT, Columns, Features, Table
-from linmc.datasets._labels import are_measurements
-from linmc.datasets._messages import fault, listed
+from linmc._base.messages import fault, listed
+from linmc._schema.coded import Coded
+from linmc._schema.features import CATEGORY, DATE, NUMBER, TEXT, Columns, Features, Table
+from linmc._schema.labels import are_measurements
+from linmc._schema.schema import Schema
 from linmc.datasets._options import Options
 from linmc.datasets._parsed import Parsed
-from linmc.datasets._schema import Schema
 from linmc.datasets._tables.cells import choose_delimiter, with_sound_quotes
 from linmc.datasets._tables.columns import Converter
 from linmc.datasets._tables.decimal import choose_decimal

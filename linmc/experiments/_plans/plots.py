@@ -9,7 +9,7 @@ from matplotlib.container import Container
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator
 
-from linmc._figures import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, figure
+from linmc._base.figures import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, figure
 
 from .panels import THEORY, Panel, Plan, Point, Results, by_series
 

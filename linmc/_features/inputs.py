@@ -1,0 +1,243 @@
+"""From a table as a user holds it to checked numbers, categories and texts."""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeGuard
+
+import numpy as np
+from scipy import sparse
+
+from linmc._base.arrays import Matrix
+from linmc._base.limits import require_memory
+from linmc._base.messages import counted, listed, quoted
+from linmc._schema.coded import Coded
+from linmc._schema.features import CATEGORY, DATE, NUMBER, TEXT, Columns, Features, Table
+from linmc._schema.numbers import TRUTH
+from linmc._schema.values import BLANKS, MISSING, loosely, to_dates
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FEW_ROWS = 50  # up to here, taking a DataFrame apart by columns costs more than its cells do
+_YEAR = 365.25 * 24 * 3600
+_PARTS_OF_DATE = {
+    "month": ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"),
+    "weekday": ("Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed"),  # from 1 January 1970
+    "hour": tuple(f"{hour:02}" for hour in range(24)),
+}
+
+
+class Inputs(NamedTuple):
+    """The columns of some rows, in the order of `Plan`."""
+
+    numbers: Matrix  # NaN is a blank
+    categories: list[Coded]  # "" is a blank, and code −1 no category at all
+    texts: list[list[str]]
+
+
+class Plan:
+    """The columns that a model reads. A date gives a number of years, and three categories."""
+
+    def __init__(self, features: Features) -> None:
+        if features.sequential:
+            raise ValueError("--scale is for tables and other rows of numbers, not for sequences.")
+        if isinstance(features, Columns):
+            table = features.as_table()
+        else:  # the label stands nowhere, so it may as well be last
+            n = features.n_features
+            names = features.feature_names and (*features.feature_names, "")
+            table = Table(n + 1, names or None, n, (), (NUMBER,) * n)
+        self.table, self.names, self.holds = table, table.feature_names, table.holds
+        self.numbers: list[str] = []
+        self.categories: list[str] = []
+        self.texts: list[str] = []
+        self.dates: list[int] = []  # positions among the numbers
+        for name, held in zip(self.names, self.holds, strict=True):
+            if held.startswith(DATE):
+                self.dates.append(len(self.numbers))
+                self.categories += [f"{name}:{part}" for part in _PARTS_OF_DATE]
+            {CATEGORY: self.categories, TEXT: self.texts}.get(held, self.numbers).append(name)
+        self.all_numbers = set(self.holds) == {NUMBER}
+
+    def inputs(self, X: object) -> Inputs:
+        if (matrix := self._matrix(X)) is not None:
+            return Inputs(self._finite(matrix), [], [])
+        columns = self._columns(X)
+        if len(set(map(len, columns))) > 1:
+            raise ValueError("The columns of X differ in length.")
+        numbers, categories, texts = [], [], []
+        for name, held, cells in zip(self.names, self.holds, columns, strict=True):
+            if held == NUMBER:
+                numbers.append(_numbers(name, cells))
+            elif held == CATEGORY:
+                categories.append(_categories(cells))
+            elif held == TEXT:
+                texts.append([_text(cell) for cell in _as_list(cells)])
+            else:
+                years, parts = _date_parts(
+                    _dates(name, cells, held), has_day=not held.startswith(DATE + "%H")
+                )
+                numbers.append(years)
+                categories += parts
+        matrix = np.array(numbers, float).reshape(len(numbers), len(columns[0])).T
+        return Inputs(self._finite(np.ascontiguousarray(matrix)), categories, texts)
+
+    def _matrix(self, X: object) -> Matrix | None:
+        """X as it stands, if it is all numbers and so is the model's table."""
+        if not self.all_numbers:
+            return None
+        if isinstance(X, sparse.spmatrix | sparse.sparray):
+            if X.shape[1] != len(self.names):
+                raise self._other_width(X.shape[1])
+            return sparse.csr_matrix(X, dtype=float)
+        if _is_frame(X):
+            found = self._by_name(X.columns.tolist())
+            X = X.to_numpy()
+        elif isinstance(X, np.ndarray) and X.ndim == 2:
+            found = self._by_position(X.shape[1])
+        if not isinstance(X, np.ndarray) or X.ndim != 2 or X.dtype.kind not in "biuf":
+            return None
+        require_memory(24 * X.size, f"Scaling {X.size:,} numbers")
+        return np.ascontiguousarray(X if found == list(range(X.shape[1])) else X[:, found], float)
+
+    def _finite(self, X: Matrix) -> Matrix:
+        if not isinstance(X, np.ndarray):
+            if not np.isfinite(X.data).all():
+                raise ValueError("X holds NaN or infinity.")
+        elif (infinite := np.isinf(X)).any():
+            row, column = np.argwhere(infinite)[0]
+            raise _bad_cell(row, self.numbers[column], X[row, column], "a finite number")
+        return X
+
+    def _columns(self, X: object) -> list[Sequence[object]]:
+        if _is_frame(X):
+            found = self._by_name(X.columns.tolist())
+            if len(X.index) <= _FEW_ROWS:
+                return X.to_numpy(dtype=object).T[found].tolist()
+            return [X.iloc[:, column] for column in found]
+        if isinstance(X, Mapping):
+            columns = [cells if np.ndim(cells) else [cells] for cells in X.values()]
+            return [columns[column] for column in self._by_name(list(X))]
+        if isinstance(X, str | bytes) or not isinstance(X, Iterable) or sparse.issparse(X):
+            raise ValueError(
+                f"X must be a DataFrame or a list of rows, not a {type(X).__name__}. The model "
+                f"reads the columns {listed([quoted(name) for name in self.names])}."
+            )
+        rows = _as_list(X)
+        if not rows:
+            return [[] for _ in self.names]
+        if all(isinstance(row, Mapping) for row in rows):
+            keys = list(dict.fromkeys(key for row in rows for key in row))
+            return [[row.get(keys[column]) for row in rows] for column in self._by_name(keys)]
+        rows = [row if isinstance(row, list | tuple | np.ndarray) else (row,) for row in rows]
+        if len(set(map(len, rows))) > 1:
+            raise ValueError("The rows of X differ in length.")
+        return [[row[column] for row in rows] for column in self._by_position(len(rows[0]))]
+
+    def _by_name(self, keys: list[object]) -> list[int]:
+        if keys == self.names:
+            return list(range(len(keys)))
+        if tuple(keys) == self.table.names:
+            return self.table.features
+        places = {loosely(str(key)): at for at, key in enumerate(keys)}
+        places |= {str(key): at for at, key in enumerate(keys)}
+        found = [
+            places.get(n, -1) if n in places else places.get(loosely(n), -1) for n in self.names
+        ]
+        if -1 not in found and len(set(found)) == len(found):
+            return found
+        if self.table.names is None or not any(isinstance(key, str) for key in keys):
+            return self._by_position(len(keys))
+        lacking = [quoted(n) for n, at in zip(self.names, found, strict=True) if at < 0]
+        if not lacking:
+            raise ValueError("Names of columns repeat, so X needs the very columns of training.")
+        raise ValueError(f"The training data had columns that X lacks: {listed(lacking)}.")
+
+    def _by_position(self, width: int) -> list[int]:
+        """The features alone, or the columns of the training file, with or without its label."""
+        table = self.table
+        if width == table.n_features:
+            return list(range(width))
+        if width in (table.width, table.width - 1):
+            return [c - (width < table.width and c > table.label) for c in table.features]
+        raise self._other_width(width)
+
+    def _other_width(self, width: int) -> ValueError:
+        return ValueError(
+            f"X has {counted(width, 'column')}, and the model reads {len(self.names):,}: "
+            f"{listed([quoted(name) for name in self.names])}."
+        )
+
+
+def _is_frame(X: object) -> TypeGuard["pd.DataFrame"]:
+    return hasattr(X, "columns") and hasattr(X, "iloc")
+
+
+def _as_list(cells: Iterable[object]) -> list:
+    return cells.tolist() if hasattr(cells, "tolist") else list(cells)
+
+
+def _bad_cell(row: int, name: str, cell: object, wanted: str) -> ValueError:
+    return ValueError(f"Row {row} has {quoted(str(cell))} for {quoted(name)}, not {wanted}.")
+
+
+def _text(cell: object) -> str:
+    """A cell as a file would spell it, and "" if it is missing."""
+    if not isinstance(cell, str):
+        whole = isinstance(cell, float) and cell.is_integer()  # pandas reads 3 beside NaN as 3.0
+        if cell is None or str(cell) == "NaT":
+            return ""
+        cell = cell.decode() if isinstance(cell, bytes) else f"{cell:.0f}" if whole else str(cell)
+    cell = cell.strip()
+    return "" if len(cell) < 5 and cell.lower() in BLANKS else cell
+
+
+def _numbers(name: str, cells: Sequence[object]) -> Sequence[float] | np.ndarray:
+    if isinstance(dtype := getattr(cells, "dtype", None), np.dtype) and dtype.kind in "biuf":
+        return np.asarray(cells, float)
+    values = []
+    for row, cell in enumerate(_as_list(cells)):
+        try:
+            values.append(float(cell))
+        except (TypeError, ValueError, OverflowError):
+            word = _text(cell).lower()
+            if word not in MISSING and word not in TRUTH:
+                raise _bad_cell(row, name, cell, "a number") from None
+            values.append(TRUTH.get(word, math.nan))
+    return values
+
+
+def _categories(cells: Sequence[object]) -> Coded:
+    if hasattr(cells, "factorize"):
+        codes, values = cells.factorize(use_na_sentinel=False)
+        coded = Coded(tuple(map(_text, values.tolist())), codes)
+    else:
+        coded = Coded.of([_text(cell) for cell in _as_list(cells)])
+    # pandas reads "None" as a blank, so a DataFrame agrees with its file only if the two are one.
+    names = (
+        "" if text == "None" else unicodedata.normalize("NFC", text) for text in coded.spellings
+    )
+    return Coded(tuple(names), coded.codes)
+
+
+def _dates(name: str, cells: Sequence[object], kind: str) -> np.ndarray:
+    if isinstance(dtype := getattr(cells, "dtype", None), np.dtype) and dtype.kind == "M":
+        return np.asarray(cells, "datetime64[s]")
+    given = [cell if hasattr(cell, "year") else _text(cell) for cell in _as_list(cells)]
+    dates = to_dates(given, kind)
+    for row in np.flatnonzero(np.isnat(dates)).tolist():
+        if _text(given[row]).lower() not in MISSING:
+            raise _bad_cell(row, name, given[row], f"a {kind}")
+    return dates
+
+
+def _date_parts(dates: np.ndarray, *, has_day: bool) -> tuple[np.ndarray, list[Coded]]:
+    """The years since 2000, and the month, weekday and hour. A bare date has no hour."""
+    known = ~np.isnat(dates)
+    seconds, hours, days, months = (dates.astype(f"M8[{unit}]").view(np.int64) for unit in "shDM")
+    counts = months % 12, days % 7, hours % 24
+    present = known & has_day, known & has_day, known & ((seconds % 86400 > 0) | (not has_day))
+    parts = zip(_PARTS_OF_DATE.values(), counts, present, strict=True)
+    years = np.where(known, seconds / _YEAR - 30 if has_day else seconds % 86400 / 86400, np.nan)
+    return years, [Coded(names, np.where(there, codes, -1)) for names, codes, there in parts]

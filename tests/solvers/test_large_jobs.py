@@ -1,0 +1,143 @@
+"""Streaming, resuming, splitting among devices, and lowering for a GPU."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+from linmc._engine.examples import Examples
+from linmc._engine.jax import devices, perceptron, sample, subproblem
+from linmc._engine.numba import oracle
+from linmc._solvers import fit_min_norm, fit_perceptron
+from linmc._solvers.records import Job
+from linmc._solvers.soft import SoftMargin
+from tests.problems import gaussian, given, problem
+
+LEARNERS = {
+    "hard": lambda *data, **options: fit_min_norm(*data, C=np.inf, **options),
+    "soft": lambda *data, **options: fit_min_norm(*data, C=1, tol=1e-8, **options),
+    "perceptron": lambda *data, **options: fit_perceptron(*data, max_iter=9, **options),
+    "averaged": lambda *data, **more: fit_perceptron(*data, max_iter=9, average=True, **more),
+}
+
+
+def assert_same(fit, expected, learner):
+    assert fit.n_errors == expected.n_errors
+    np.testing.assert_allclose(
+        fit.weights, expected.weights, atol=5e-3 if learner == "soft" else 1e-6
+    )
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_a_memory_map_is_read_in_pieces(learner, tmp_path, monkeypatch):
+    psi, X, y = gaussian(0, 1000, 20, 4)
+    X = X.astype(np.float32)
+    expected = LEARNERS[learner](psi, X, y)
+    np.save(tmp_path / "X.npy", X)
+    monkeypatch.setattr(sample, "STREAMED_ROOM", 256 * 20)
+    monkeypatch.setattr(oracle, "_PAGE", 256 * 20)
+    pack, take, sizes = sample.pack, Examples.take, []
+    for module in (sample, perceptron):
+        monkeypatch.setattr(module, "pack", lambda *a: sizes.append(len(a[1])) or pack(*a))
+    monkeypatch.setattr(Examples, "take", lambda *a: sizes.append(len(a[1])) or take(*a))
+    fit = LEARNERS[learner](psi, np.load(tmp_path / "X.npy", mmap_mode="r"), y)
+    assert_same(fit, expected, learner)
+    assert max(sizes) <= 256
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_data_too_large_for_the_device_are_streamed(learner, monkeypatch):
+    psi, X, y = problem("sparse", 0, m=60)
+    expected = LEARNERS[learner](psi, given("sparse", X), y)
+    monkeypatch.setattr(devices.DeviceGroup, "room", lambda _: 0)
+    fit = LEARNERS[learner](psi, given("sparse", X), y, job=Job(backend="jax"))
+    assert_same(fit, expected, learner)
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_a_run_goes_on_from_any_report(learner):
+    data, states = gaussian(0, 1000, 20, 4), []
+    expected = LEARNERS[learner](*data, job=Job(report=lambda now: states.append(now.state())))
+    for state, backend in (
+        (states[0], "auto"),
+        (states[len(states) // 2], "jax"),
+        (states[-1], "auto"),
+    ):
+        fit = LEARNERS[learner](*data, job=Job(start=state, resume=True, backend=backend))
+        assert fit.n_iter >= state["n_iter"]
+        assert_same(fit, expected, learner)
+
+
+def test_the_perceptron_refuses_to_split():
+    with pytest.raises(ValueError, match="sequential"):
+        fit_perceptron(*gaussian(0, 10, 2, 2), job=Job(n_devices=2))
+
+
+SPLIT = """
+import json, numpy as np
+from linmc._solvers import fit_min_norm
+from linmc._solvers.records import Job
+from tests.problems import gaussian, given, problem
+found = {}
+for name in ["dense", "sparse-counts"]:
+    psi, X, y = gaussian(0, 999, 20, 4) if name == "dense" else problem(name, 0, m=25)
+    for C in [np.inf, 1.0]:
+        fit = fit_min_norm(psi, given(name, X), y, C=C, tol=1e-5, job=Job(n_devices=2))
+        found[f"{name} {C}"] = fit.weights.tolist(), fit.objective, fit.converged, fit.device
+print(json.dumps(found))
+"""
+
+
+def test_two_devices_give_the_result_of_one():
+    settings = {"JAX_NUM_CPU_DEVICES": "2", "JAX_PLATFORMS": "cpu"}
+    root = Path(__file__).parents[2]
+    output = subprocess.check_output(
+        [sys.executable, "-c", SPLIT], env=os.environ | settings, cwd=root
+    )
+    for case, (weights, objective, converged, device) in json.loads(output).items():
+        name, C = case.split()
+        psi, X, y = gaussian(0, 999, 20, 4) if name == "dense" else problem(name, 0, m=25)
+        alone = fit_min_norm(psi, given(name, X), y, C=float(C), tol=1e-6)
+        assert (converged, device) == (True, "2 × CPU")
+        assert objective == pytest.approx(alone.objective, rel=1e-5)
+        if C == "inf":
+            np.testing.assert_allclose(weights, alone.weights, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["multivector", "explicit", "sparse-counts"])
+def test_every_kernel_lowers_for_cuda_without_callbacks_or_lost_precision(name, monkeypatch):
+    texts = {}
+
+    def watched(label, jitted):
+        def call(*args):
+            if label not in texts and not isinstance(jax.tree.leaves(args)[-1], jax.core.Tracer):
+                lowered = jitted.trace(*args).lower(lowering_platforms=("cuda",))
+                texts[label] = lowered.as_text()
+            return jitted(*args)
+
+        return call
+
+    def call_kernel(kernel, group, static, *args):
+        return watched(kernel.function.__name__, kernel.jitted(group.devices, static))(*args)
+
+    jitted = subproblem._jitted
+    monkeypatch.setattr(devices.Kernel, "__call__", call_kernel)
+    monkeypatch.setattr(subproblem, "_jitted", lambda *key: watched("newton", jitted(*key)))
+    monkeypatch.setattr(SoftMargin, "_swept_enough", lambda _, gaps: len(gaps) > 0)
+    psi, X, y = problem(name, 0, noise=0.3)
+    for learner in ("soft", "perceptron"):
+        LEARNERS[learner](psi, given(name, X), y, job=Job(backend="jax"))
+
+    assert {"oracle", "_evaluate", "_totals", "sweep", "newton", "read_page"} <= set(texts)
+    for label, text in texts.items():
+        assert not re.search(r"custom_call @\S*callback|stablehlo\.(send|outfeed)", text), label
+        for product in re.findall(r"stablehlo\.dot_general.*", text):
+            assert "precision = [HIGHEST, HIGHEST]" in product or "f32" not in product, label
+    for label in ("oracle", "read_page", "newton"):
+        assert "f32>" not in texts[label], label
