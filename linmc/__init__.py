@@ -5,48 +5,67 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from linmc import cantor, datasets, experiments, maps, theory
+    from linmc._base.frontend import BoundWarning, DataWarning, TrainingWarning
+    from linmc._certificates import risk_bound
+    from linmc._inspection import evaluate, explain, suspects, verify
+    from linmc._model import Model, load
     from linmc._models.bounds import risk_bound
     from linmc._models.certified import CertifiedClassifier
     from linmc._models.flat import MinNormClassifier, PerceptronClassifier
     from linmc._models.loading import load
     from linmc._models.logistic import LogisticClassifier
     from linmc._models.sequence import SequenceClassifier
-    from linmc._solvers import MinNorm, Perceptron
-    from linmc._solvers.records import NotSeparableError
+    from linmc._sklearn import (
+        CertifiedClassifier,
+        LogisticClassifier,
+        MinNormClassifier,
+        PerceptronClassifier,
+        SequenceClassifier,
+    )
+    from linmc._solvers import MinNorm, NotSeparableError, Perceptron
+    from linmc._training import train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
+    "BoundWarning",
     "CertifiedClassifier",
+    "DataWarning",
     "LogisticClassifier",
     "MinNorm",
     "MinNormClassifier",
+    "Model",
     "NotSeparableError",
     "Perceptron",
     "PerceptronClassifier",
     "SequenceClassifier",
+    "TrainingWarning",
     "cantor",
     "datasets",
+    "evaluate",
     "experiments",
+    "explain",
     "load",
     "maps",
     "risk_bound",
+    "suspects",
     "theory",
+    "train",
+    "verify",
 ]
 
 # JAX and scikit-learn take seconds to import, so each name is imported when it is first used.
-_HOMES = {
-    "CertifiedClassifier": "_models.certified",
-    "LogisticClassifier": "_models.logistic",
-    "MinNorm": "_solvers",
-    "MinNormClassifier": "_models.flat",
-    "NotSeparableError": "_solvers.records",
-    "Perceptron": "_solvers",
-    "PerceptronClassifier": "_models.flat",
-    "SequenceClassifier": "_models.sequence",
-    "load": "_models.loading",
-    "risk_bound": "_models.bounds",
+_OFFERED_BY = {
+    "_base.frontend": "BoundWarning DataWarning TrainingWarning",
+    "_certificates": "risk_bound",
+    "_inspection": "evaluate explain suspects verify",
+    "_model": "Model load",
+    "_sklearn": "CertifiedClassifier LogisticClassifier MinNormClassifier PerceptronClassifier "
+    "SequenceClassifier",
+    "_solvers": "MinNorm NotSeparableError Perceptron",
+    "_training": "train",
 }
+_HOMES = {name: home for home, names in _OFFERED_BY.items() for name in names.split()}
 
 
 def __getattr__(name: str) -> object:

@@ -1,1 +1,1 @@
-"""What every other package may use. It imports none of them, and each module stands alone."""
+"""What every other package may use. It imports none of them."""

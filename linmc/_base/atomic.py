@@ -4,7 +4,7 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
@@ -32,6 +32,22 @@ def check_writable(path: Path, n_bytes: int = 1) -> None:
         if (free := shutil.disk_usage(os.path.dirname(target)).free) < n_bytes:
             reason = f"The file needs {size(n_bytes)}, and the disk has {size(free)} free"
             raise OSError(errno.ENOSPC, reason)
+
+
+def check_apart(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
+    """Refuse to write over an input, or to one file twice, under whatever names."""
+    taken = [os.path.join(path, name) for path in inputs for name in ("X.npy", "y.npy")]
+    taken += map(os.fspath, inputs)
+    for path in outputs:
+        if any(_are_one(path, other) for other in taken):
+            raise ValueError(f"{os.fspath(path)} would be overwritten: give different files.")
+        taken.append(os.fspath(path))
+
+
+def _are_one(path: Path, other: Path) -> bool:
+    with suppress(OSError):
+        return os.path.samefile(path, other)
+    return os.path.realpath(path) == os.path.realpath(other)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ Each command imports what is heavy inside its function, so that `linmc --help` i
 
 import gc
 import os
+import signal
 import sys
 import warnings
 from importlib import import_module
@@ -14,8 +15,10 @@ import typer
 from typer.core import TyperGroup
 
 import linmc
+from linmc._base.frontend import Stopped, handling
 from linmc._cli import cache, output
 from linmc._cli.failures import failures_reported, repeat_lost_interrupts
+from linmc._cli.terminal import Terminal
 
 # Each is the function of that name in the module of that name.
 _COMMANDS = (
@@ -48,12 +51,21 @@ class _Commands(TyperGroup):
         return super().get_command(ctx, cmd_name)
 
     def invoke(self, ctx: Any) -> Any:
-        with failures_reported(), warnings.catch_warnings():
+        with (
+            failures_reported(),
+            handling(_stop, signal.SIGTERM),
+            Terminal().in_use(),
+            warnings.catch_warnings(),
+        ):
             warnings.showwarning = lambda message, *_, **__: _show_warning(str(message))
             try:
                 return super().invoke(ctx)
             finally:
                 sys.stdout.flush()
+
+
+def _stop(number: int) -> None:
+    raise Stopped(number)
 
 
 def _show_warning(text: str) -> None:

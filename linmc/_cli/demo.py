@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from linmc._cli import output
+from linmc._cli.folders import prepare_folder
 from linmc._cli.options import Delta, Json
 
 
@@ -17,9 +18,9 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Learn noisy letters, digits and words, bound their errors, and draw what was learnt."""
-    from linmc._cli import files, showcase
+    from linmc._cli import showcase
 
-    pictures = files.prepare_folder(out, ["linmc-digits.png", "linmc-words.png"])
+    pictures = prepare_folder(out, ["linmc-digits.png", "linmc-words.png"])
     parts = {
         "noisy": (lambda: showcase.noisy(delta), None),
         "digits": (lambda: showcase.digits(delta, pictures[0]), pictures[0]),

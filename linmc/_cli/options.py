@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -22,17 +22,23 @@ Delta = Annotated[
 AnyData = Annotated[Path, typer.Argument(metavar="FILE", help="The data. It may lack labels.")]
 ModelFile = Annotated[Path, typer.Option("--model", "-m", metavar="M", help="The model file.")]
 
-Reading = dict[str, Any]
-"""The keyword arguments of `linmc.datasets.read` that were given."""
+if TYPE_CHECKING:
+    from linmc._inspection import HowToRead as Reading
+else:
+    Reading = dict  # the keyword arguments of `linmc.datasets.read` that were given
 
 _FORMATS = "svmlight, csv, tsv, arff, fasttext, npz, taskar, conllu, conll or crfsuite"
 _LABEL = "The column of labels or tags: a name, or a number from 1."
 _TEXT = "A column of free text, or that of CoNLL's tokens. Repeatable."
+_GROUP = "Rows with one value belong together, as a customer's do. Default: guessed from ids."
+_INDEPENDENT = "Your word that the rows are independent draws, copies included."
 _READING = {
     "format": (str, typer.Option(metavar="NAME", help=f"{_FORMATS}. Default: detected.")),
     "label": (str, typer.Option(metavar="COLUMN", help=_LABEL)),
     "text": (list[str], typer.Option(metavar="COLUMN", help=_TEXT)),
     "ignore": (list[str], typer.Option(metavar="COLUMN", help="Leave a column out. Repeatable.")),
+    "group": (str, typer.Option(metavar="COLUMN", help=_GROUP)),
+    "independent": (bool, typer.Option("--independent", help=_INDEPENDENT)),
     "delimiter": (str, typer.Option(metavar="CHAR", help="Of a table. Default: detected.")),
     "decimal": (str, typer.Option(metavar="CHAR", help="A table's decimal point or comma.")),
     "header": (bool, typer.Option("--header/--no-header", help="Whether a table has one.")),

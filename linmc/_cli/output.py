@@ -5,14 +5,14 @@ Text is never taken as markup, and control characters in it are shown as escapes
 
 import io
 import json
-import math
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+from linmc._base.messages import escaped
+from linmc._base.results import Result, TextTable, plain
+
 _LINES_AT_ONCE = 4096
 
 
@@ -29,15 +29,22 @@ def show(text: str = "") -> None:
     print(printable(text))
 
 
-def records(rows: Iterable[Sequence[str]]) -> None:
-    """Print rows of cells between tabs. For programs they are exact, and always in UTF-8."""
-    rows = iter(rows)
-    while some := list(islice(rows, _LINES_AT_ONCE)):
+def result(found: Result, as_json: bool) -> None:
+    if as_json:
+        print_json(found.to_dict())
+    else:
+        show(str(found))
+
+
+def records(lines: Iterable[str]) -> None:
+    """Print lines that are escaped already. For programs they are always in UTF-8."""
+    lines = iter(lines)
+    while some := list(islice(lines, _LINES_AT_ONCE)):
+        text = "\n".join([*some, ""])
         if sys.stdout.isatty():
-            print("\n".join("\t".join(map(printable, row)) for row in some))
+            print(_encodable(text), end="")
         else:
-            text = "\n".join(map("\t".join, some))
-            sys.stdout.buffer.write(f"{text}\n".encode(errors="backslashreplace"))
+            sys.stdout.buffer.write(text.encode())
 
 
 def note(text: str) -> None:
@@ -46,42 +53,26 @@ def note(text: str) -> None:
 
 
 def warn(text: str) -> None:
-    note(f"Warning: {' '.join(text.splitlines())}")
+    note(f"Warning: {text}")
 
 
 def error(text: str) -> None:
     note(f"Error: {text}")
 
 
-def print_json(result: Mapping[str, object]) -> None:
+def print_json(facts: Mapping[str, object]) -> None:
     """Print one JSON object. NumPy values are converted, and NaN and infinity become null."""
-    print(json.dumps(_plain(result), allow_nan=False))
+    print(json.dumps(plain(facts), allow_nan=False))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> None:
     """Print a table whose first `left` columns are aligned left, and the others right."""
-    lines = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
-    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    for line in lines:
-        cells = []
-        for column, (cell, width) in enumerate(zip(line, widths, strict=True)):
-            padding = " " * (width - _width(cell))
-            cells.append(cell + padding if column < left else padding + cell)
-        show("  ".join(cells).rstrip())
+    show("\n".join(TextTable(header, list(rows), left).lines()))
 
 
 def facts(pairs: Mapping[str, object]) -> None:
     """Print names and values in two columns."""
-    width = max(map(len, pairs))
-    for name, value in pairs.items():
-        show(f"{name:<{width}}  {value}")
-
-
-def percent(share: float) -> str:
-    """A share as a percentage, with enough digits to tell a small one from zero."""
-    digits = 2 if not 0 < share < 1e-3 else -math.floor(math.log10(share)) - 1
-    return f"{share:.{digits}%}"
+    show("\n".join(TextTable.of(pairs).lines()))
 
 
 @contextmanager
@@ -116,27 +107,9 @@ def progress(title: str, *, total: int | None = None) -> Iterator[Callable[..., 
 
 def printable(text: str) -> str:
     """With control characters, and those that the terminal lacks, as escapes."""
-    text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _encodable("\n".join(map(escaped, text.split("\n"))))
+
+
+def _encodable(text: str) -> str:
     encoding = sys.stdout.encoding or "utf-8"
     return text.encode(encoding, "backslashreplace").decode(encoding)
-
-
-def _width(text: str) -> int:
-    """In the cells of a terminal."""
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
-
-
-def _plain(value: object) -> object:
-    if type(value) is str:
-        return value
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,19 +1,25 @@
-"""`linmc train`: its options, and the refusal of those that make no sense together."""
+"""`linmc train`."""
 
-import math
 import os
-from contextlib import AbstractContextManager, nullcontext
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer.models import OptionInfo
 
+import linmc
+from linmc._base.atomic import check_apart
+from linmc._cli import output
+from linmc._cli.failures import failures_reported
 from linmc._cli.options import Delta, Json, ModelFile, Reading, reads_data
+from linmc._cli.terminal import TrainingTerminal
 
-if TYPE_CHECKING:
-    from linmc._models.peers import Peers
+_GRACE_SECONDS = 3
 
 
 class Learner(StrEnum):
@@ -54,7 +60,7 @@ def train(
     *,
     model_file: ModelFile,
     learner: Annotated[Learner, _option("--learner", "How to learn.")] = Learner.MIN_NORM,
-    costs: Annotated[
+    C: Annotated[
         str | None,
         _option(
             "-C", "The cost of a loss, 1 by default; several to choose among; or auto.", "C[,C...]"
@@ -78,7 +84,7 @@ def train(
     ] = None,
     no_intercept: Annotated[bool, _option("--no-intercept", "Add no constant feature.")] = False,
     average: Annotated[bool, _option("--average", "Average the perceptron's weights.")] = False,
-    seed: Annotated[
+    shuffle: Annotated[
         int | None, _option("--shuffle", "Permute the perceptron's rows once.", "SEED", min=0)
     ] = None,
     transitions: Annotated[
@@ -92,7 +98,9 @@ def train(
     ] = False,
     reserve: Annotated[
         float | None,
-        _option("--reserve", "Set this share aside, such as 0.2, for a tight bound.", "SHARE"),
+        _option(
+            "--reserve", "The share to set aside for the bound: a fifth by default, or 0.", "SHARE"
+        ),
     ] = None,
     rounds: Annotated[
         int | None,
@@ -102,7 +110,19 @@ def train(
         float | None,
         _option("--max-error", "Answer only where the reserve proves at most this error.", "E"),
     ] = None,
-    draw: Annotated[
+    min_recall: Annotated[
+        str | None,
+        _option("--min-recall", "Guarantee this recall of a class, as in fraud=0.9.", "CLASS=R"),
+    ] = None,
+    min_precision: Annotated[
+        str | None,
+        _option("--min-precision", "Guarantee this precision of a class.", "CLASS=P"),
+    ] = None,
+    max_miss: Annotated[
+        float | None,
+        _option("--max-miss", "Give sets of labels, at most this share of which miss.", "M"),
+    ] = None,
+    seed: Annotated[
         int | None, _option("--seed", "Seeds the draw of the reserve, 0 by default.", "S", 0)
     ] = None,
     delta: Delta = 0.05,
@@ -110,7 +130,7 @@ def train(
     checkpoint: Annotated[
         Path | None, _option("--checkpoint", "Save progress here, and go on from it.", "PATH")
     ] = None,
-    interval: Annotated[
+    checkpoint_every: Annotated[
         float, _option("--checkpoint-every", "The time between saves.", "SECONDS", min=0)
     ] = 30,
     backend: Annotated[
@@ -131,117 +151,66 @@ def train(
     ] = None,
     reading: Reading,
 ) -> None:
-    """Train a model, and report what it keeps and proves.
+    """Train a model, and prove a bound on its error.
 
-    Exits with 1 if --hard finds that the data are not separable.
+    Exits with 1 if --hard finds that the data are not separable, or if a guarantee other than
+    --max-error cannot be proved.
     """
-    perceptron = learner == Learner.PERCEPTRON
-    cluster = coordinator, processes, process_id
-    mistakes = {
-        "-C, --hard, --tol and --class-weight are for other learners, not the perceptron.": (
-            perceptron and (costs, hard, tol, class_weight) != (None, False, None, None)
-        ),
-        "--hard and --agnostic are for the min-norm learner.": (
-            (hard or agnostic) and learner != Learner.MIN_NORM
-        ),
-        "--hard and --agnostic exclude each other.": hard and agnostic,
-        "--rounds, --max-error and --seed need --reserve.": (
-            reserve is None and (rounds, max_error, draw) != (None, None, None)
-        ),
-        "--reserve is a share, strictly between 0 and 1, such as 0.2.": (
-            reserve is not None and not 0 < reserve < 1
-        ),
-        "--max-error is a share, strictly between 0 and 1, such as 0.02.": (
-            max_error is not None and not 0 < max_error < 1
-        ),
-        "--max-error and --rounds exclude each other: it needs a reserve that is not trained on.": (
-            max_error is not None and bool(rounds)
-        ),
-        "--rounds and --checkpoint exclude each other: each round must start afresh.": (
-            bool(rounds) and checkpoint is not None
-        ),
-        "--reserve is for one process. With several, hold out a file for `linmc evaluate`.": (
-            reserve is not None and (processes or 1) > 1
-        ),
-        "--average and --shuffle need --learner perceptron.": (
-            not perceptron and (average or seed is not None)
-        ),
-        "--hard and -C exclude each other.": hard and costs is not None,
-        "--coordinator, --processes and --process-id go together.": 0 < cluster.count(None) < 3,
-        "--coordinator must be HOST:PORT, with a port from 1 to 65535.": (
-            coordinator is not None and not _is_address(coordinator)
-        ),
-        "--process-id must be less than --processes.": (process_id or 0) >= (processes or 1),
-        "The perceptron is sequential, and cannot be split among devices or machines.": (
-            perceptron and max(devices or 1, processes or 1) > 1
-        ),
-        "FILE, --model and --checkpoint must be different files.": (
-            _overlap(file, model_file, checkpoint)
-        ),
-    }
-    for message, made in mistakes.items():
-        if made:
-            raise ValueError(message)
+    arguments = dict(locals())
+    from linmc._certificates import NotProvedError
+    from linmc._peers import Peers
+    from linmc._training import WitnessedError
 
-    from linmc._cli.training import Run
-    from linmc._models.options import Options, candidates
-    from linmc._models.reserve import Plan
-
-    options = Options(
-        learner=learner.value,
-        C=candidates(math.inf if hard else _costs("1" if costs is None else costs)),
-        tol=(1e-4 if learner == Learner.LOGISTIC else Options.tol) if tol is None else tol,
-        max_iter=max_iter,
-        average=average,
-        seed=seed,
-        fit_intercept=not no_intercept,
-        balanced=class_weight is not None,
-        backend=backend.value,
-        agnostic=agnostic,
-        scale=scale,
-        constraints=constraints and constraints.value,
-    )
-    plan = None
-    if reserve is not None:
-        plan = Plan(
-            share=reserve, rounds=rounds or 0, max_error=max_error, delta=delta, seed=draw or 0
-        )
-    with _joined(devices, coordinator, processes or 1, process_id or 0) as peers:
-        run = Run(file, reading, model_file, checkpoint, interval, devices, peers)
-        run.train(options, transitions and transitions.value, plan, delta, as_json)
+    defaults = linmc.train.__kwdefaults__ or {}
+    given = {k: v for k, v in (arguments | reading).items() if v != defaults.get(k, v)}
+    options = {name: _parsed(name, value) for name, value in given.items()}
+    check_apart([file], [path for path in (model_file, checkpoint) if path])
+    peers = Peers(processes or 1, process_id or 0)
+    with TrainingTerminal(file, model_file, given, peers.leads).in_use(), _leaving(peers.size):
+        try:
+            model = linmc.train(file, **options)  # type: ignore[arg-type]
+        except WitnessedError as error:
+            output.result(error.report, as_json)
+            raise typer.Exit(1) from None
+        except NotProvedError as error:
+            output.error(str(error))
+            if as_json:
+                output.print_json({"guarantee": None, "reason": str(error)})
+            raise typer.Exit(1) from None
+        peers.attempt(lambda: model.save(model_file) if peers.leads else None)
+        output.result(model.report, as_json)
 
 
-def _joined(
-    n_devices: int | None, coordinator: str | None, size: int, rank: int
-) -> AbstractContextManager["Peers"]:
-    """The processes of the job. One process on one device needs no JAX to find that out."""
-    from linmc._models.peers import ALONE
+def _parsed(name: str, value: object) -> object:
+    """An option's value as `linmc.train` takes it."""
+    text, flag = str(value), name.replace("_", "-")
+    if name == "C" and text != "auto":
+        wanted = "-C takes a number, several as in 0.01,0.1,1, or auto"
+        numbers = [_number(part, f"{wanted}, not {text!r}.") for part in text.split(",")]
+        return numbers[0] if len(numbers) == 1 else numbers
+    if name in ("min_recall", "min_precision"):
+        label, _, level = text.rpartition("=")
+        wanted = f"--{flag} takes a class and a level, as in fraud=0.9, not {text!r}."
+        return {label: _number(level if label else "", wanted)}
+    return text if isinstance(value, StrEnum) else value
 
-    if (n_devices or 1) == size == 1:
-        return nullcontext(ALONE)
-    from linmc._cli.cluster import joined
 
-    return joined(n_devices, coordinator, size, rank)
-
-
-def _costs(text: str) -> list[float] | str:
-    if text == "auto":
-        return text
+def _number(text: str, complaint: str) -> float:
     try:
-        numbers = [float(part) for part in text.split(",")]
+        return float(text)
     except ValueError:
-        message = f"-C takes a number, several as in 0.01,0.1,1, or auto, not {text!r}."
-        raise ValueError(message) from None
-    if not all(number > 0 for number in numbers):
-        raise ValueError(f"-C must be positive, not {text}.")
-    return numbers
+        raise ValueError(complaint) from None
 
 
-def _is_address(text: str) -> bool:
-    host, _, port = text.rpartition(":")
-    return bool(host) and port.isdecimal() and 0 < int(port) < 2**16
-
-
-def _overlap(data: Path, *written: Path | None) -> bool:
-    paths = [data, data / "X.npy", data / "y.npy", *filter(None, written)]
-    return len(set(map(os.path.realpath, paths))) < len(paths)
+@contextmanager
+def _leaving(n_processes: int) -> Iterator[None]:
+    """As Python exits, JAX waits for every process, and aborts if one is gone or still at work."""
+    try:
+        with failures_reported():
+            yield
+    except typer.Exit as end:
+        if n_processes > 1 and (jax := sys.modules.get("jax")) and jax.distributed.is_initialized():
+            timer = threading.Timer(_GRACE_SECONDS, os._exit, [end.exit_code])
+            timer.daemon = True
+            timer.start()
+        raise

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import linmc
-from linmc._models.bounds import holdout_bound
+from linmc._certificates import holdout_bound
 
 WARMUTH = {"method": "littlestone-warmuth"}
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from linmc._models.bounds import risk_bound
+from linmc._certificates import risk_bound
 from linmc._solvers import MinNorm
 from linmc._solvers.schemes import Compression
 from linmc.datasets import make_separable

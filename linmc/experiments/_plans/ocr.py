@@ -10,7 +10,7 @@ from string import ascii_lowercase
 import numpy as np
 
 from linmc._base.figures import BLUE, GREY, RED, figure
-from linmc._models.bounds import holdout_bound, risk_bound
+from linmc._certificates import holdout_bound, risk_bound
 from linmc._solvers import MinNorm, Perceptron
 from linmc._solvers.schemes import Compression
 from linmc.datasets import make_words

@@ -1,0 +1,70 @@
+"""What a model proves, and from which rows. docs/certificate.md has the arguments."""
+
+from linmc._certificates.bounds import holdout_bound, risk_bound
+from linmc._certificates.certificate import (
+    Advice,
+    AgnosticCompression,
+    Cause,
+    Certificate,
+    Compression,
+    Count,
+    HoldOut,
+    NoBound,
+    PickToLearn,
+    Share,
+    Size,
+    Stored,
+    Tally,
+)
+from linmc._certificates.guarantee import (
+    NEVER,
+    Guarantee,
+    Label,
+    NotProvedError,
+    Promise,
+    Scored,
+    lead_of,
+)
+from linmc._certificates.hashing import digest, fingerprints
+from linmc._certificates.proof import Proof, Prover
+from linmc._certificates.reserve import Fitted, Reserve, ReservePlan, fit_around
+from linmc._certificates.sampling import Raw, Sampling, one_of_each
+from linmc._certificates.sketch import overlaps, sketch
+
+__all__ = [
+    "NEVER",
+    "Advice",
+    "AgnosticCompression",
+    "Cause",
+    "Certificate",
+    "Compression",
+    "Count",
+    "Fitted",
+    "Guarantee",
+    "HoldOut",
+    "Label",
+    "NoBound",
+    "NotProvedError",
+    "PickToLearn",
+    "Promise",
+    "Proof",
+    "Prover",
+    "Raw",
+    "Reserve",
+    "ReservePlan",
+    "Sampling",
+    "Scored",
+    "Share",
+    "Size",
+    "Stored",
+    "Tally",
+    "digest",
+    "fingerprints",
+    "fit_around",
+    "holdout_bound",
+    "lead_of",
+    "one_of_each",
+    "overlaps",
+    "risk_bound",
+    "sketch",
+]

@@ -1,0 +1,31 @@
+"""Telling whether a file has training rows in it, from sums that name no row.
+
+Each distinct row adds 1 or −1 to one counter. The inner product of two files' counters estimates
+how many rows they share.
+"""
+
+import math
+
+import numpy as np
+
+_FEWEST, _MOST = 256, 4096  # counters
+_ROWS_TO_A_COUNTER = 16
+
+
+def sketch(fingerprints: np.ndarray) -> np.ndarray:
+    """With more rows there are more counters, so that a small part of them still shows."""
+    distinct = np.unique(fingerprints)
+    return _counters(distinct, min(max(len(distinct) // _ROWS_TO_A_COUNTER, _FEWEST), _MOST))
+
+
+def overlaps(training: np.ndarray, fingerprints: np.ndarray) -> bool:
+    """Whether over a quarter of these rows are in the sketch, beyond four deviations of chance."""
+    distinct, counters = np.unique(fingerprints), training.astype(float)
+    shared = counters @ _counters(distinct, len(counters))
+    deviation = math.sqrt(counters @ counters * len(distinct) / len(counters))
+    return bool(shared > max(4 * deviation, len(distinct) / 4))
+
+
+def _counters(distinct: np.ndarray, size: int) -> np.ndarray:
+    places, signs = (distinct >> np.uint64(1)) % np.uint64(size), distinct & np.uint64(1)
+    return np.bincount(places.astype(np.intp), 2.0 * signs - 1, size).astype(np.int32)

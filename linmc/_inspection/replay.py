@@ -1,0 +1,101 @@
+"""The audit's last step for a model with a reserve: all its training is done again.
+
+That a model is near an optimum is not enough here, since within the tolerance it could have been
+moved to suit the reserve. Yet another machine, or a run that was resumed, does stop elsewhere
+within the tolerance. Then the two models must differ by no more than chance.
+"""
+
+import math
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from msgspec.structs import replace as changed
+
+from linmc._base.frontend import BoundWarning
+from linmc._base.messages import counted
+from linmc._certificates import Guarantee, NotProvedError, Reserve
+from linmc._learners import EXACT, Check, distance
+from linmc._model import Record
+from linmc._training import Setting, Trained, TrainingSet, run
+
+_NEAR = 0.05  # of the range of a list of thresholds
+
+
+def replay(stored: Trained, reserve: Reserve, *, audited: bool) -> Iterator[Check]:
+    """`audited` says that the stored weights are proved near the optimum."""
+    record, data, job, plan = stored.record, stored.data, stored.job, reserve.plan
+    guarantee = record.proof.guarantee
+    if not (guarantee and guarantee.thresholds):  # nothing else of a guarantee is left to check
+        plan = changed(plan, promise=None)
+    options, delta = (
+        replace(record.options, backend=job.backend),
+        guarantee.delta if guarantee else 0.05,
+    )
+    try:
+        with warnings.catch_warnings(action="ignore", category=BoundWarning):
+            again = run(_as_trained(record, reserve, data), options, plan, delta, Setting(job))
+    except NotProvedError:
+        yield Check("replay", False, "a fresh fit does not prove the guarantee")
+        return
+
+    fresh = again.record
+    off = distance(fresh.solution.weights.dense, record.solution.weights.dense)
+    source = f"a fresh fit on the {record.n_trained:,} training examples"
+    if exact := off <= EXACT:
+        yield Check("replay", True, f"{source} gives the same weights (off by {off:.1e})")
+    else:
+        stated, found = (int(np.count_nonzero(one.wrong(reserve.rows))) for one in (stored, again))
+        detail = f"(off by {off:.1e}), which err on {found:,} reserved examples and not {stated:,}"
+        yield Check(
+            "replay",
+            audited and _by_chance(found - stated, stated),
+            f"{source} gives other weights {detail}",
+        )
+    if plan.rounds and fresh.reserve:
+        yield _check_picks(reserve, fresh.reserve, exact)
+    if guarantee and guarantee.thresholds and fresh.proof.guarantee:
+        yield _check_thresholds(guarantee, fresh.proof.guarantee, exact)
+
+
+def _as_trained(record: Record, reserve: Reserve, data: TrainingSet) -> TrainingSet:
+    """The sample in the form, and with the weights, that training was given."""
+    sample, stated, rows = data.sample, record.provenance, reserve.training_rows
+    if record.encoder is None:
+        sample = sample.stored(as_sparse=stated.is_sparse)
+    if stated.example_weight is not None and record.reading is None:
+        weight = np.ones(len(sample))
+        weight[rows] = stated.example_weight
+        if record.options.balanced and stated.class_weight is not None:  # each fit has its own
+            by_class = stated.class_weight[sample.labels[rows]]
+            weight[rows] /= np.where(by_class > 0, by_class, 1)
+        sample = replace(sample, weight=weight)
+    return replace(data, sample=sample)
+
+
+def _check_picks(stated: Reserve, fresh: Reserve, exact: bool) -> Check:
+    n_differing, picks = int(np.sum(stated.picked_in != fresh.picked_in)), len(stated.picked)
+    if n_differing and (exact or not _by_chance(n_differing, picks)):
+        return Check("rounds", False, "the fits pick other examples than those stated")
+    how = f"all but {n_differing:,} of the" if n_differing else "the"
+    return Check(
+        "rounds", True, f"{counted(fresh.n_fits, 'fit')} gave {how} {counted(picks, 'stated pick')}"
+    )
+
+
+def _check_thresholds(stated: Guarantee, fresh: Guarantee, exact: bool) -> Check:
+    """Both lists end with the threshold that every row passes."""
+    ours, theirs = (np.array(one.thresholds or ())[::-1] for one in (stated, fresh))
+    n = min(len(ours), len(theirs))
+    slack = (EXACT if exact else _NEAR) * np.abs(theirs[1:]).max(initial=0)
+    same = len(ours) - n + len(theirs) - n <= (not exact) and np.allclose(
+        ours[:n], theirs[:n], 0, slack
+    )
+    verdict = "the stated" if same else "another"
+    return Check("thresholds", bool(same), f"the training rows alone give {verdict} list to test")
+
+
+def _by_chance(difference: int, count: int) -> bool:
+    """Whether two counts differ by no more than a count does from one sample to another."""
+    return bool(difference <= max(1, math.sqrt(count)))

@@ -1,0 +1,43 @@
+"""From data to a certified model. `pipeline` has the steps in their order."""
+
+from linmc._training.diagnosis import about_unseen, diagnose
+from linmc._training.encoding import encode, encode_like
+from linmc._training.interface import train
+from linmc._training.pipeline import Setting, run
+from linmc._training.reading import (
+    ReadOptions,
+    TrainingSet,
+    given,
+    groups_of,
+    is_path,
+    labelled,
+    labelled_sequences,
+    numbered,
+    read,
+    read_shares,
+)
+from linmc._training.trained import Trained, digest_for
+from linmc._training.witness import WitnessedError
+
+__all__ = [
+    "ReadOptions",
+    "Setting",
+    "Trained",
+    "TrainingSet",
+    "WitnessedError",
+    "about_unseen",
+    "diagnose",
+    "digest_for",
+    "encode",
+    "encode_like",
+    "given",
+    "groups_of",
+    "is_path",
+    "labelled",
+    "labelled_sequences",
+    "numbered",
+    "read",
+    "read_shares",
+    "run",
+    "train",
+]

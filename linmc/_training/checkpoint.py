@@ -1,0 +1,137 @@
+"""What happens between passes: progress, saving a run, stopping it, and going on from there."""
+
+import base64
+import math
+import os
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from msgspec import convert, to_builtins
+
+from linmc._base import atomic
+from linmc._base.frontend import Stopped, frontend, handling, option
+from linmc._base.labelled import Labelled
+from linmc._certificates import Stored, digest
+from linmc._learners import Options
+from linmc._model import container, describe_options, read_options
+from linmc._peers import Peers
+from linmc._solvers import Job, Progress, State
+
+
+class _Progress(Stored, frozen=True):
+    options: dict[str, object]
+    digests: list[str]
+    trials: list[float]  # of the choice among several C
+    plain_seed: bool = True  # as in `ReservePlan`. Formats 1 and 2 do not say so
+
+
+class Checkpoint:
+    """The progress of one run, in one file. Only the leading process touches the file."""
+
+    def __init__(self, path: atomic.Path, interval: float, peers: Peers) -> None:
+        self.path, self.peers = os.fspath(path), peers
+        self._interval, self._saved = interval, -math.inf
+        self._found: _Progress | None = None
+        self._state: State | None = None
+        data = peers.attempt(self._read)
+        if peers.size > 1:
+            data = base64.b64decode(peers.gather(base64.b64encode(data).decode())[0])
+        if data:
+            _, description, self._state = container.decode("checkpoint", self.path, data)
+            with container.damage_reported("checkpoint", self.path):
+                found = convert(description, _Progress)
+                options = describe_options(read_options(found.options))
+            self._found = _Progress(options, found.digests, found.trials, found.plain_seed)
+
+    @property
+    def plain_seed(self) -> bool:
+        """Whether the run began in a release whose seeds drew other reserves."""
+        return bool(self._found and self._found.plain_seed)
+
+    def open(self, sample: Labelled, options: Options) -> tuple[State | None, list[float]]:
+        """The state to go on from, if there is one; and the list of trials, to be added to."""
+        ours, digests, found = (
+            describe_options(options),
+            self.peers.gather(digest(sample)),
+            self._found,
+        )
+        self._now = _Progress(ours, digests, found.trials if found else [], self.plain_seed)
+        if found:
+            # A run that ran out of passes may be given more, and any engine can go on from it.
+            names = ours.keys() - {"max_iter", "backend"}
+            others = [name for name in ours if name in names and found.options[name] != ours[name]]
+            if others or found.digests != digests:
+                raise self._refusal(others)
+            frontend().note(f"Going on from {self.path}.")
+        return self._state, self._now.trials
+
+    def is_due(self) -> bool:
+        return time.monotonic() - self._saved >= self._interval
+
+    def save(self, state: State) -> None:
+        def write() -> None:
+            if self.peers.leads:
+                atomic.write(
+                    self.path, container.encode("checkpoint", to_builtins(self._now), state)
+                )
+
+        self.peers.attempt(write)
+        self._saved = time.monotonic()
+
+    def _refusal(self, others: list[str]) -> ValueError:
+        cause = f"with other options ({', '.join(others)})" if others else "from other data"
+        advice = "Delete it to start again, or choose another path."
+        if self.plain_seed:
+            advice += (
+                f" It is from linmc 0.1, whose defaults were {option('reserve', 0)} "
+                f"{option('independent', True)}."
+            )
+        return ValueError(f"The checkpoint {self.path} was made {cause}. {advice}")
+
+    def _read(self) -> bytes:
+        if not self.peers.leads:
+            return b""
+        atomic.check_writable(self.path)
+        return container.read("checkpoint", self.path) if os.path.exists(self.path) else b""
+
+
+@contextmanager
+def supervised(
+    job: Job, checkpoint: Checkpoint | None, sample: Labelled, options: Options
+) -> Iterator[tuple[Job, list[float], Callable[[State], None]]]:
+    """Yield the job to run, the trials that are done, and a function that saves the last state.
+
+    With a checkpoint, a signal lets the pass end and be saved. A second one stops at once.
+    """
+    received = 0
+
+    def on_signal(number: int) -> None:
+        nonlocal received
+        if received:
+            raise Stopped(number)
+        received = number
+
+    def report(progress: Progress) -> None:
+        update(f"pass {progress.n_iter:,}, {progress.summary}")
+        if job.report:
+            job.report(progress)
+        if checkpoint is None:
+            return
+        # Saving takes every process, so one's clock or signal counts for all.
+        votes = checkpoint.peers.gather([checkpoint.is_due(), received])
+        due, stop = map(max, zip(*votes, strict=True))
+        if due or stop:
+            checkpoint.save(progress.state())
+        if stop:
+            frontend().note(f"Saved {checkpoint.path}. Run the same command to go on.")
+            raise Stopped(stop)
+
+    state, trials = checkpoint.open(sample, options) if checkpoint else (None, [])
+    resumed = job if state is None else replace(job, start=state, resume=True)
+    signals = (signal.SIGINT, signal.SIGTERM) if checkpoint else ()
+    with handling(on_signal, *signals), frontend().progress("Training") as update:
+        save = checkpoint.save if checkpoint else lambda _: None
+        yield replace(resumed, report=report), trials, save

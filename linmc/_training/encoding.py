@@ -1,0 +1,84 @@
+"""From the examples as they were read to the learner's.
+
+All that is fitted before the learner runs is fitted here, on the training rows alone: the
+classes, the encoder of a table, and balanced class weights.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from linmc._base.labelled import Labelled
+from linmc._base.limits import memory, require_memory
+from linmc._features import Encoder
+from linmc._learners import Options
+from linmc._model import Record
+from linmc._peers import ALONE, Peers
+from linmc._training.reading import TrainingSet
+
+_DENSE_FROM = 0.2  # the share of non-zero entries above which the dense kernels are faster
+
+
+@dataclass(frozen=True)
+class Encoded:
+    sample: Labelled  # the training rows, as the learner takes them
+    whole: Labelled  # all rows. Classes that the training rows lack come last
+    encoder: Encoder | None
+    class_weight: np.ndarray | None
+
+
+def encode(
+    data: TrainingSet, options: Options, rows: np.ndarray | None, peers: Peers = ALONE
+) -> Encoded:
+    """`rows` are those to train on, by default all."""
+    whole, encoder, class_weight = data.sample, None, data.class_weight
+    if options.encodes(data.schema):
+        encoder, X = Encoder.fit_transform(whole.X, data.schema, rows=rows, scale=options.scale)
+        whole = replace(whole, X=X)
+    sample, whole = _split(whole, rows)
+    if options.balanced:
+        own = np.bincount(sample.labels, sample.weight, len(sample.classes))
+        class_weight = _balancing(np.sum(peers.gather(own.tolist()), axis=0))
+        weight = 1.0 if sample.weight is None else sample.weight
+        sample = replace(sample, weight=class_weight[sample.labels] * weight)
+    if data.reading is not None:  # an estimator keeps the form that it was given
+        sample = sample.stored(as_sparse=_stays_sparse(sample, peers))
+    return Encoded(sample, whole, encoder, class_weight)
+
+
+def encode_like(record: Record, raw: Labelled, rows: np.ndarray | None) -> Encoded:
+    """The same by a model's own encoder, which a fresh one equals only to rounding."""
+    X = record.encoder.transform(raw.X, lambda _: None) if record.encoder else raw.X
+    sample, whole = _split(replace(raw, X=X), rows)
+    sample = sample.stored(as_sparse=record.provenance.is_sparse)
+    return Encoded(sample, whole, record.encoder, record.provenance.class_weight)
+
+
+def _split(whole: Labelled, rows: np.ndarray | None) -> tuple[Labelled, Labelled]:
+    """These rows with their own classes, and the whole sample with those classes first."""
+    if rows is None:
+        return whole, whole
+    if whole.is_mapped:
+        require_memory(whole.rows.nbytes, "A reserve copies the rows into memory, and that")
+    sample = whole.take(rows)
+    absent = np.bincount(sample.labels, minlength=len(whole.classes)) == 0
+    if absent.any():
+        order = np.argsort(absent, kind="stable")
+        classes, place = whole.classes[order], np.argsort(order)
+        whole = replace(whole, labels=place[whole.labels], classes=classes)
+        sample = replace(sample, labels=place[sample.labels], classes=classes[~absent[order]])
+    return sample, whole
+
+
+def _balancing(totals: np.ndarray) -> np.ndarray:
+    """The weight of each class that evens out these totals."""
+    return totals.mean() / np.where(totals > 0, totals, np.inf)
+
+
+def _stays_sparse(sample: Labelled, peers: Peers) -> bool:
+    """Sparse rows are made dense if few of their entries are zero. All processes decide alike."""
+    if sample.X is not sample.rows:  # sequences stay as they are
+        return sample.is_sparse
+    size = len(sample) * sample.n_features
+    stays = sample.is_sparse and (sample.rows.size < _DENSE_FROM * size or 8 * size > memory() / 4)
+    return any(peers.gather(bool(stays)))

@@ -1,0 +1,125 @@
+"""The one way from data to a certified model.
+
+`linmc.train`, and so the command, comes through here. So do the estimators, and the audit.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from linmc._base.background import in_background
+from linmc._base.frontend import frontend
+from linmc._base.labelled import Labelled
+from linmc._base.limits import memory, size
+from linmc._certificates import Cause, NoBound, Proof, ReservePlan, digest, fingerprints, fit_around
+from linmc._learners import Options, Solution, check_labels, forbidden_pairs, learner_of
+from linmc._model import Provenance, Record, Run
+from linmc._peers import ALONE, Peers, Shares
+from linmc._solvers import Job, NotSeparableError, PrecisionError
+from linmc._training.checkpoint import Checkpoint, supervised
+from linmc._training.diagnosis import about_precision
+from linmc._training.encoding import Encoded, encode
+from linmc._training.reading import TrainingSet
+from linmc._training.selection import choose_C
+from linmc._training.trained import Trained
+
+MAX_WEIGHTS = 2**31 - 1
+_COPIES = 4  # of the weights, which no learner does with fewer
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where and how a model is trained, as opposed to what it is."""
+
+    job: Job
+    peers: Peers = ALONE
+    checkpoint: Checkpoint | None = None
+
+
+def run(
+    data: TrainingSet, options: Options, plan: ReservePlan | None, delta: float, setting: Setting
+) -> Trained:
+    """Split, fit and certify."""
+    if plan is None:
+        return fit(data, options, None, setting).certified(None, delta)
+    trained, reserve = fit_around(
+        plan, len(data.sample), data.groups, lambda rows: fit(data, options, rows, setting)
+    )
+    return trained.certified(reserve, delta)
+
+
+def fit(data: TrainingSet, options: Options, rows: np.ndarray | None, setting: Setting) -> Trained:
+    """Encode, choose and solve, with a look at these rows alone; by default at all."""
+    peers = setting.peers
+    encoded = encode(data, options, rows, peers)
+    sample, whole = encoded.sample, encoded.whole
+    peers.attempt(lambda: _check(encoded, options))
+    options = replace(options, forbidden=forbidden_pairs(options.constraints, sample.classes))
+    hashes = _hashing(sample, whole)
+
+    groups = (
+        data.groups.codes if rows is None or data.groups.codes is None else data.groups.codes[rows]
+    )
+    job = replace(setting.job, across_processes=peers.size > 1, backend=options.backend)
+    try:
+        with supervised(job, setting.checkpoint, sample, options) as (job, trials, save):
+            C, errors, job = choose_C(sample, groups, options, job, peers, trials)
+            found = learner_of(options).solve(sample, C, job)
+            save(found.state)
+    except NotSeparableError as error:
+        raise error if rows is None else NotSeparableError(rows[error.witness]) from None
+    except PrecisionError as error:
+        raise about_precision(error, data, encoded.encoder) from None
+
+    own_digest, prints = hashes()
+    record = Record(
+        options=options,
+        classes=sample.classes,
+        schema=data.schema,
+        reading=data.reading,
+        encoder=encoded.encoder,
+        solution=Solution.of(found, C),
+        provenance=Provenance(
+            shares=tuple((n, text) for n, text in peers.gather((len(sample), own_digest))),
+            is_sparse=sample.is_sparse,
+            example_weight=sample.weight,
+            class_weight=encoded.class_weight,
+        ),
+        proof=Proof(NoBound.because(Cause.RESERVED)),
+        run=Run(found.device, cross_validation=errors),
+    )
+    shares = Shares([sample], peers), Shares([whole], peers)
+    return Trained(record, data, rows, *shares, peers.join(prints), setting.job, found)
+
+
+def _hashing(sample: Labelled, whole: Labelled) -> Callable[[], tuple[str, np.ndarray]]:
+    """It goes on beside the solver, which on a CPU leaves a core free; but not on one disk."""
+
+    def hashes() -> tuple[str, np.ndarray]:
+        return digest(sample), fingerprints(whole.X)
+
+    return hashes if sample.is_mapped else in_background(hashes)
+
+
+def _check(encoded: Encoded, options: Options) -> None:
+    """Refuse a problem with nothing to learn, or with weights that plainly will not fit."""
+    sample = encoded.sample
+    k, n = len(sample.classes), sample.n_features
+    if k < 2 <= len(encoded.whole.classes):
+        raise ValueError("Outside the reserve there is only one class. Training needs two.")
+    if k < 2:
+        label = sample.classes.tolist()[0]
+        raise ValueError(f"The data have only one class, {label!r}. Training needs at least two.")
+    n_weights = options.n_weights(n, k)
+    problem = f"{k:,} classes and {n:,} features make {n_weights:,} weights"
+    advice = "Use fewer features, and check that the labels are classes rather than identifiers."
+    if n_weights > MAX_WEIGHTS:
+        raise ValueError(f"{problem}, and the limit is {MAX_WEIGHTS:,}. {advice}")
+    if (needed := 8 * _COPIES * n_weights) > memory():
+        raise ValueError(
+            f"{problem}. Training them needs at least {size(needed)} of memory, and this machine "
+            f"has {size(memory())}. {advice}"
+        )
+    frontend().check_room(8 * n_weights)
+    check_labels(sample, options.constraints)
