@@ -14,8 +14,7 @@ import jax
 import numpy as np
 
 from linmc import MinNormClassifier
-from linmc._engine.jax import devices
-from linmc._engine.processes import Processes
+from linmc._engine import Processes, connect
 from linmc._solvers import fit_min_norm
 from linmc._solvers.records import Job
 from linmc.datasets import make_separable
@@ -59,7 +58,7 @@ def out_of_core() -> None:
 
 def share(address: str, rank: int) -> list[list[str]]:
     """One of two processes. Every byte that it sends goes through `Processes.stack`."""
-    devices.connect(address, 2, rank)
+    connect(address, 2, rank)
     sent, stack, rows = [0], Processes.stack, []
 
     def counted(group: Processes, values: Any) -> np.ndarray:

@@ -39,12 +39,10 @@ def experiment(
     if name not in NAMES:
         raise ValueError(f"there is no experiment {name!r}. Choose from {', '.join(NAMES)}.")
     from linmc._cli.files import prepare_folder
-    from linmc.experiments import _plans
-    from linmc.experiments._cases import Goal
-    from linmc.experiments._plans import report
+    from linmc.experiments import Goal, Settings, plan_of, report
 
-    settings = _plans.Settings(quick=quick, goal=Goal(epsilon, delta), seed=seed)
-    plan = _plans.plan(name, settings)
+    settings = Settings(quick=quick, goal=Goal(epsilon, delta), seed=seed)
+    plan = plan_of(name, settings)
     paths = prepare_folder(out, report.file_names(name, plan))
 
     with output.progress(name, total=plan.n_steps) as update:

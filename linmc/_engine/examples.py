@@ -11,11 +11,16 @@ from numpy.typing import ArrayLike
 
 from linmc._base.arrays import Matrix, numbers, row_out_of_range
 from linmc._base.sequences import Sequences, offsets
-from linmc.maps import FeatureMap, Multivector, StructuredMap
-from linmc.maps._base import is_exactly
-from linmc.maps._flat import RowWise
-from linmc.maps._words import WordMap
 
+from .map_protocol import (
+    DecodedMap,
+    Map,
+    MapKind,
+    SequenceMap,
+    has_decoder,
+    has_rows,
+    has_sequences,
+)
 from .structured.rivals import Rivals
 
 _NUMBERS = itertools.count()
@@ -29,10 +34,10 @@ class Examples:
     whose extra last entry, −1, stands for padding.
     """
 
-    psi: FeatureMap
+    psi: Map
     X: Matrix
     y: np.ndarray
-    starts: np.ndarray | None = None  # where each word starts, and the last one ends
+    starts: np.ndarray | None = None  # where each sequence starts, and the last one ends
 
     def __len__(self) -> int:
         return len(self.y if self.starts is None else self.starts) - 1
@@ -52,12 +57,12 @@ class Examples:
     @property
     def row_wise(self) -> bool:
         """Whether Ψ puts the rows of X in the rows of a matrix, one for each label."""
-        return isinstance(self.psi, WordMap) or is_exactly(self.psi, Multivector)
+        return has_rows(self.psi)
 
     @property
     def constant(self) -> bool:
         """Whether the engine must append the feature 1 to each row."""
-        return self.row_wise and isinstance(self.psi, RowWise) and self.psi.intercept
+        return has_rows(self.psi) and self.psi.intercept
 
     @property
     def n_labels(self) -> int:
@@ -123,7 +128,7 @@ class StructuredExamples(Examples):
     They also hold what the host learns while kernels run: rivals, and errors still to be raised.
     """
 
-    psi: StructuredMap
+    psi: DecodedMap
     X: np.ndarray
     has_labels: bool = False
     number: int = field(init=False, default_factory=_NUMBERS.__next__)
@@ -176,39 +181,34 @@ def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.arange(ends[-1]) + np.repeat(starts + lengths - ends, lengths)
 
 
-def examples_of(psi: FeatureMap, X: object, y: object = None) -> Examples:
+def examples_of(psi: Map, X: object, y: object = None) -> Examples:
     """The sample, checked but for NaN, which the engines meet anyway. Without `y`, labels are 0."""
-    if not isinstance(psi, FeatureMap):
+    if not isinstance(getattr(psi, "map_kind", None), MapKind):
         raise TypeError(f"psi must be a linmc.maps.FeatureMap, not {type(psi).__name__}")
-    if isinstance(psi, StructuredMap):
+    if has_decoder(psi):
         examples = _structured(psi, X)
     else:
-        examples = _words(psi, X) if isinstance(psi, WordMap) else _flat(psi, numbers(X))
+        examples = _sequences(psi, X) if has_sequences(psi) else _flat(psi, numbers(X))
     return examples if y is None else examples.labelled(_labels(examples, y))
 
 
-def _flat(psi: FeatureMap, X: Matrix) -> Examples:
-    overridden = isinstance(psi, Multivector) and not is_exactly(psi, Multivector)
-    if overridden and not isinstance(X, np.ndarray):
-        X = X.toarray()
+def _flat(psi: Map, X: Matrix) -> Examples:
     psi.check_inputs(X)
+    if psi.map_kind is not MapKind.CLASSES and not isinstance(X, np.ndarray):
+        X = X.toarray()
     if (row := row_out_of_range(X)) is not None:
         raise ValueError(f"X has a column index out of range in row {row}")
     return Examples(psi, X, _zeros(X.shape[0]))
 
 
-def _words(psi: WordMap, X: object) -> Examples:
-    if not is_exactly(psi, WordMap):
-        raise TypeError(
-            f"{type(psi).__name__} overrides the features of a word map, whose decoder would then "
-            "be wrong. Subclass linmc.maps.StructuredMap, with a decoder of your own."
-        )
-    words = Sequences.of(X, psi.n_features)
-    psi.check_lengths(words.lengths)
-    return Examples(psi, numbers(words.rows), _zeros(words.rows.shape[0]), words.starts)
+def _sequences(psi: SequenceMap, X: object) -> Examples:
+    psi.check_decoder()
+    sequences = Sequences.of(X, psi.n_features)
+    psi.check_lengths(sequences.lengths)
+    return Examples(psi, numbers(sequences.rows), _zeros(sequences.rows.shape[0]), sequences.starts)
 
 
-def _structured(psi: StructuredMap, X: object) -> Examples:
+def _structured(psi: DecodedMap, X: object) -> Examples:
     if not np.iterable(X) or sp.issparse(X) or hasattr(X, "columns"):
         raise ValueError(f"X must be an array or a list of arrays, not a {type(X).__name__}")
     inputs = [_input(psi, x, f"example {row}") for row, x in enumerate(X)]
@@ -218,7 +218,7 @@ def _structured(psi: StructuredMap, X: object) -> Examples:
     return StructuredExamples(psi, np.fromiter(inputs, object), _zeros(starts[-1]), starts)
 
 
-def _input(psi: StructuredMap, given: object, name: str) -> np.ndarray:
+def _input(psi: DecodedMap, given: object, name: str) -> np.ndarray:
     """Integers stay as they are, to serve as indices. So does text, for a map in NumPy."""
     if sp.issparse(given):
         raise ValueError(f"{name} is sparse, but a structured map needs dense arrays")
@@ -259,12 +259,12 @@ def _labels(examples: Examples, given: object) -> np.ndarray:
 
 def _joined(y: object, examples: Examples) -> np.ndarray:
     lengths, noun = examples.lengths, "sequence" if examples.row_wise else "example"
-    words = [np.asarray(word) for word in y] if np.iterable(y) else []
-    if len(words) != len(lengths):
-        raise ValueError(f"X has {len(lengths)} {noun}s but y has {len(words)}")
-    for i, (word, length) in enumerate(zip(words, lengths.tolist(), strict=True)):
-        if word.ndim != 1:
+    sequences = [np.asarray(labels) for labels in y] if np.iterable(y) else []
+    if len(sequences) != len(lengths):
+        raise ValueError(f"X has {len(lengths)} {noun}s but y has {len(sequences)}")
+    for i, (labels, length) in enumerate(zip(sequences, lengths.tolist(), strict=True)):
+        if labels.ndim != 1:
             raise ValueError(f"{noun} {i} needs a list of labels, one for each position")
-        if len(word) != length:
-            raise ValueError(f"{noun} {i} has {length} positions but {len(word)} labels")
-    return np.concatenate(words) if words else np.empty(0, np.int32)
+        if len(labels) != length:
+            raise ValueError(f"{noun} {i} has {length} positions but {len(labels)} labels")
+    return np.concatenate(sequences) if sequences else np.empty(0, np.int32)

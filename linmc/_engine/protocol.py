@@ -12,9 +12,9 @@ from typing import Generic, NamedTuple, ParamSpec, Protocol, TypeAlias, TypeVar
 import numpy as np
 
 from linmc._base.arrays import Matrix
-from linmc.maps._words import WordMap
 
 from .examples import Examples
+from .map_protocol import SequenceMap
 from .processes import Processes
 
 T = TypeVar("T")
@@ -202,7 +202,7 @@ class Engine(Protocol):
     def margins(self, examples: Examples, w: np.ndarray, loss: float) -> np.ndarray:
         """Each label's lead over its best rival, when a rival also earns `loss` × Δ."""
 
-    def decoder(self, psi: WordMap, weights: np.ndarray) -> Decoder: ...
+    def decoder(self, psi: SequenceMap, weights: np.ndarray) -> Decoder: ...
 
     def passes(self, examples: Examples, order: np.ndarray) -> Passes: ...
 

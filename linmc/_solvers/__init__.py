@@ -3,9 +3,10 @@
 from .agnostic import fit_agnostic, fit_separable
 from .fitting import assess, assess_logistic, fit_logistic, fit_min_norm, fit_perceptron, slacks
 from .records import Fit, Job, NotSeparableError, PrecisionError, Progress, State
-from .schemes import MinNorm, Perceptron
+from .schemes import Compression, MinNorm, Perceptron
 
 __all__ = [
+    "Compression",
     "Fit",
     "Job",
     "MinNorm",

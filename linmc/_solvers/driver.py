@@ -5,7 +5,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from linmc._engine.protocol import Engine
+from linmc._engine import Engine
 
 from .records import Fit, Job, Outcome, Progress, State
 

@@ -6,12 +6,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linmc._base.arguments import integer
-from linmc._engine import parallel_engine, sequential_engine
-from linmc._engine.examples import Examples, examples_of
-from linmc._engine.protocol import Engine
-from linmc._engine.threads import one_blas_thread
+from linmc._engine import (
+    Engine,
+    Examples,
+    MapKind,
+    examples_of,
+    hard_margin_engine,
+    one_blas_thread,
+    parallel_engine,
+    sequential_engine,
+)
 from linmc.maps import FeatureMap, Multivector, Words
-from linmc.maps._base import is_exactly
 
 from .driver import run
 from .logistic import Logistic, point_at
@@ -35,17 +40,16 @@ def fit_min_norm(
 ) -> Fit:
     """The hard margin if C is infinite, else the soft one. A weight of zero leaves a row out."""
     check_min_norm(C, tol, max_iter)
-    examples, hard = _examples(psi, X, y), np.inf == C
+    examples = _examples(psi, X, y)
     weights = _sample_weights(sample_weight, len(examples))
-    if hard and job.backend == "numba":
-        raise ValueError("the hard margin always runs on JAX: use backend 'auto' or 'jax'.")
-    backend = "jax" if hard and job.backend == "auto" else job.backend
-    engine = parallel_engine(examples, backend, job.n_devices, job.across_processes)
-    _check_not_empty(engine, weights)
-    if hard:
+    if np.inf == C:
         from .hard import solve  # it imports JAX
 
-        return solve(engine, examples, np.flatnonzero(weights), max_iter, job)
+        on_jax = hard_margin_engine(job.backend, job.n_devices, job.across_processes)
+        _check_not_empty(on_jax, weights)
+        return solve(on_jax, examples, np.flatnonzero(weights), max_iter, job)
+    engine = parallel_engine(examples, job.backend, job.n_devices, job.across_processes)
+    _check_not_empty(engine, weights)
     with one_blas_thread():
         return run(SoftMargin(engine, examples, float(C) * weights, tol), engine, max_iter, job)
 
@@ -152,7 +156,8 @@ def _logistic_problem(
     """The examples and their costs."""
     if not (isinstance(C, Real) and 0 < float(C) < np.inf):
         raise ValueError(f"C must be a positive, finite number for the logistic loss, not {C!r}")
-    if not (is_exactly(psi, Multivector) or (isinstance(psi, Words) and not psi.needs_search())):
+    classes = isinstance(psi, Multivector) and psi.map_kind is MapKind.CLASSES
+    if not (classes or (isinstance(psi, Words) and not psi.needs_search())):
         raise ValueError(
             "the logistic learner sums over all labels, which it can do for Multivector, and for "
             "Words with transitions='counts' or None. Use the min-norm learner or the perceptron."

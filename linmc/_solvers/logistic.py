@@ -9,10 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmc._engine.examples import Examples
-from linmc._engine.processes import Processes
-from linmc._engine.protocol import Engine, Likelihood, QuasiNewton
-from linmc._engine.spectrum import spectrum
+from linmc._engine import Engine, Examples, Likelihood, Processes, QuasiNewton, spectrum
 
 from .records import Outcome, State
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmc._engine.examples import Examples
-from linmc._engine.protocol import Engine, Weights
+from linmc._engine import Engine, Examples, Weights
 
 from .records import Outcome, State
 

@@ -8,6 +8,8 @@ Each embedding is an ordinary feature map, with three more methods:
     w = psi.weights(0b101)         # psi.predict(w, X) equals y
 """
 
+from ._embedding import Embedding as Embedding
+from ._embedding import require_embedding as require_embedding
 from ._erm import bad_erm, good_erm, random_erm
 from ._subsets import Circle, Margin
 from ._words import AveragedWordEmbedding, WordEmbedding

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linmc._engine.examples import Examples, examples_of
-from linmc.maps._base import BuiltIn
+from linmc._engine import Examples, examples_of
+from linmc.maps import BuiltIn
 
 # The least margin, as a share of the scores, that float64 keeps well clear of its rounding.
 LEAST_MARGIN = 2.0**-37

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linmc._engine.examples import examples_of
+from linmc._engine import examples_of
 from linmc._solvers import MinNorm
 
 from ._embedding import Embedding, Instances, require_embedding

@@ -6,8 +6,8 @@ import numpy as np
 
 from linmc._base.arguments import flag, integer
 from linmc._base.arrays import Matrix
-from linmc._engine.examples import Examples
-from linmc.maps._base import OneHot
+from linmc._engine import Examples
+from linmc.maps import OneHot
 
 from . import _code
 from ._embedding import Embedding, Instances, check_memory, check_precision, half_way

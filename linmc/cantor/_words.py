@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from linmc._base.arguments import integer
-from linmc._engine.examples import Examples
+from linmc._engine import Examples
 from linmc.maps import AveragedWords, Words
 
 from ._embedding import Embedding, Instances, check_memory, check_precision, half_way

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linmc._base.arguments import integer
-from linmc.cantor._embedding import Embedding, require_embedding
+from linmc.cantor import Embedding, require_embedding
 
 from ._cases import Goal, by_copy, layouts
 from ._search import worst_case

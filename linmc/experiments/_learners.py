@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from linmc.cantor._embedding import Embedding
+from linmc.cantor import Embedding
 
 from ._cases import as_flags, by_copy
 from ._support import Support

@@ -12,11 +12,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from linmc._engine.jax.batched import batched
-from linmc._engine.jax.blocks import Block, take
-from linmc._engine.jax.listed import BatchedMap
-from linmc._engine.jax.perceptron import visit
-from linmc.cantor._embedding import Embedding
+from linmc._engine.jax import BatchedMap, Block, batched, take, visit
+from linmc.cantor import Embedding
 
 from ._cases import by_copy
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from linmc._base.arguments import integer
 from linmc._base.arrays import Matrix
+from linmc._engine import MapKind, features, predict
 
 if TYPE_CHECKING:
     from jax import Array
@@ -37,19 +38,35 @@ class FeatureMap:
         import jax.numpy as jnp
 
         labels = jnp.arange(self.count_labels(x.shape), dtype=jnp.int32)
-        return jax.vmap(lambda y: jnp.dot(vector(self, x, y), w, precision="highest"))(labels)
+        return jax.vmap(lambda y: jnp.dot(self.checked_features(x, y), w, precision="highest"))(
+            labels
+        )
 
     def __call__(self, x: ArrayLike, y: ArrayLike) -> np.ndarray:
         """Ψ(x, y) as a flat vector."""
-        from linmc._engine import features
-
         return features(self, x, y)
 
     def predict(self, weights: ArrayLike, X: ArrayLike) -> np.ndarray | list[np.ndarray]:
         """The best label for each input, or −1 ("don't know") where two are best."""
-        from linmc._engine import predict
-
         return predict(self, weights, X)
+
+    @property
+    def map_kind(self) -> MapKind:
+        """For the engines: the structure of Ψ on which they may rely."""
+        return MapKind.LISTED
+
+    def checked_features(self, x: Array, y: Array) -> Array:
+        """For the engines: `features`, as `dim` floats."""
+        import jax.numpy as jnp
+
+        found = jnp.asarray(self.features(x, y), float)
+        if found.shape != (self.dim,):
+            raise ValueError(f"features must return {self.dim} numbers, not shape {found.shape}")
+        return found
+
+    def has_own_scores(self) -> bool:
+        """For the engines: whether it can score the labels without building Ψ for each."""
+        return type(self).scores is not FeatureMap.scores
 
     def check_inputs(self, X: Matrix) -> None:
         """For the engines: raise a ValueError unless this is a batch of the map's inputs."""
@@ -81,6 +98,10 @@ class OneHot(FeatureMap):
 
     one_hot = True  # a class may have instances that are not, and gives those other `features`
 
+    @property
+    def map_kind(self) -> MapKind:
+        return MapKind.ONE_HOT if self.one_hot else MapKind.LISTED
+
     def entry(self, x: Array, y: Array) -> tuple[Array, Array]:
         """The index of that entry, and its value."""
         raise NotImplementedError
@@ -90,16 +111,6 @@ class OneHot(FeatureMap):
 
         index, value = self.entry(x, y)
         return jnp.zeros(self.dim).at[index].set(value)
-
-
-def vector(psi: FeatureMap, x: Array, y: Array) -> Array:
-    """`psi.features`, checked."""
-    import jax.numpy as jnp
-
-    found = jnp.asarray(psi.features(x, y), float)
-    if found.shape != (psi.dim,):
-        raise ValueError(f"features must return {psi.dim} numbers, not shape {found.shape}")
-    return found
 
 
 def is_exactly(psi: FeatureMap, kind: type[FeatureMap]) -> bool:

@@ -10,17 +10,9 @@ from functools import reduce
 import jax.numpy as jnp
 from jax import Array, lax
 
+from linmc._engine.jax import argmax, pick
+
 _UNROLLED = 32  # up to this many letters, a maximum written out term by term is the quickest
-
-
-def argmax(values: Array) -> Array:
-    """The lowest, along the last axis."""
-    return lax.argmax(values, values.ndim - 1, jnp.int32)
-
-
-def pick(values: Array, index: Array) -> Array:
-    """`values[..., index]`, with an index for each row. An index of −1 reads some entry."""
-    return jnp.take_along_axis(values, index[..., None], axis=-1, mode="clip")[..., 0]
 
 
 def by_position(table: Array, against: Array) -> Array:

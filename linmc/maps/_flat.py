@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from linmc._base.arguments import integer
-from linmc._base.arrays import Matrix
+import numpy as np
 
-from ._base import BuiltIn
+from linmc._base.arguments import integer
+from linmc._base.arrays import Matrix, numbers
+from linmc._engine import MapKind
+
+from ._base import BuiltIn, is_exactly
 
 if TYPE_CHECKING:
     from jax import Array
+    from numpy.typing import ArrayLike
 
 
 class RowWise(BuiltIn):
@@ -39,6 +43,16 @@ class Multivector(RowWise):
         row = jnp.append(x, jnp.ones(int(self.intercept)))
         return jnp.outer(jnp.arange(self.n_labels) == y, row).ravel()
 
+    def __call__(self, x: ArrayLike, y: ArrayLike) -> np.ndarray:
+        """Ψ(x, y) as a flat vector. x may be a matrix of one row, as a sparse one must be."""
+        one = numbers(x, "x")
+        one = one if isinstance(one, np.ndarray) else one.toarray()
+        return super().__call__(one[0] if one.shape == (1, self.n_features) else one, y)
+
+    @property
+    def map_kind(self) -> MapKind:
+        return MapKind.CLASSES if is_exactly(self, Multivector) else MapKind.LISTED
+
     def check_inputs(self, X: Matrix) -> None:
         if X.ndim != 2 or X.shape[1] != self.n_features:
             raise ValueError(f"X must have rows of {self.n_features} features, not shape {X.shape}")
@@ -57,6 +71,10 @@ class Explicit(BuiltIn):
         import jax.numpy as jnp
 
         return jnp.asarray(x)[y]
+
+    @property
+    def map_kind(self) -> MapKind:
+        return MapKind.TABLE if is_exactly(self, Explicit) else MapKind.LISTED
 
     def check_inputs(self, X: Matrix) -> None:
         if X.ndim != 3 or X.shape[1] < 2 or X.shape[2] != self.dim:

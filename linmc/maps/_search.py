@@ -10,8 +10,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ._decoding import argmax, pick
-from ._words import BUDGET, SURE_BITS, TIED
+from linmc._engine import BUDGET, SURE_BITS, TIED
+from linmc._engine.jax import argmax, pick
 
 
 class _Node(NamedTuple):

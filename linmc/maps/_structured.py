@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from linmc._base.arguments import integer
+from linmc._engine import MapKind
 
 from ._base import FeatureMap
 
@@ -43,3 +44,7 @@ class StructuredMap(FeatureMap):
 
     def scores(self, w: Array, x: Array) -> jax.Array:
         raise TypeError("a structured map cannot list its labels' scores: use w @ psi(x, y)")
+
+    @property
+    def map_kind(self) -> MapKind:
+        return MapKind.DECODED

@@ -11,20 +11,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from linmc._base.arguments import integer
+from linmc._engine import SURE_BITS, MapKind
 
+from ._base import is_exactly
 from ._flat import RowWise
 
 if TYPE_CHECKING:
     from jax import Array
-
-SURE_BITS = 24  # a search among at most 2^24 words always runs to its end
-BUDGET = 2**24  # for any other: the prefixes that it may extend, times the word's length
-BUDGET_SPENT = (
-    "the search for the best reading of a sequence spent its budget of work. With "
-    "transitions='presence' it can take exponential time, mostly on long sequences that repeat "
-    "pairs of labels. Use transitions='counts', which decodes exactly at any length."
-)
-TIED = 2.0**-47  # in a search, scores that differ by this share of their terms' size are equal
 
 
 class WordMap(RowWise):
@@ -33,6 +26,7 @@ class WordMap(RowWise):
     `n_labels` is the number of letters.
     """
 
+    averaged = False  # see `AveragedWords`
     forbidden: frozenset[tuple[int, int]] = frozenset()  # see `ConstrainedWords`
     longest: int | None = None  # the greatest length that can be decoded, if there is one
 
@@ -58,6 +52,10 @@ class WordMap(RowWise):
 
     def scores(self, w: Array, x: Array) -> Array:
         raise TypeError("words are too many to list their scores: use w @ psi(x, y)")
+
+    @property
+    def map_kind(self) -> MapKind:
+        return MapKind.SEQUENCES
 
     def image_shares(self, word: Array) -> Array:
         """For the engines: the factor by which each image enters its row."""
@@ -91,6 +89,18 @@ class WordMap(RowWise):
         """For the engines: whether only branch and bound can find the best word."""
         raise NotImplementedError
 
+    def on_scores(self) -> WordMap:
+        """For the engines: `Words` with the same pairs, whose images are the letters' scores."""
+        return ConstrainedWords(self.n_letters, self.n_letters, self.transitions, self.forbidden)
+
+    def check_decoder(self) -> None:
+        """For the engines: refuse a subclass whose Ψ is not the one that is decoded."""
+        if not is_exactly(self, WordMap):
+            raise TypeError(
+                f"{type(self).__name__} overrides the features of a word map, whose decoder would "
+                "then be wrong. Subclass linmc.maps.StructuredMap, with a decoder of your own."
+            )
+
     def check_lengths(self, lengths: np.ndarray) -> None:
         """For the engines: refuse words of a length that cannot be decoded."""
         if self.longest is None or (lengths <= self.longest).all():
@@ -99,11 +109,11 @@ class WordMap(RowWise):
         if self.forbidden:
             raise ValueError(
                 f"sequence {i} has {lengths[i]:,} positions, and the constraints allow no "
-                f"reading of more than {self.longest:,}."
+                f"labelling of more than {self.longest:,}."
             )
         raise ValueError(
             f"sequence {i} has {lengths[i]} positions, and so {self.n_letters}^{lengths[i]} "
-            f"readings. This map needs a search, which is limited to 2^{SURE_BITS} readings: "
+            f"labellings. This map needs a search, which is limited to 2^{SURE_BITS} of them: "
             f"{self.longest} positions with {self.n_letters} letters. "
             "Words with transitions='counts' decode exactly at any length."
         )
@@ -177,6 +187,8 @@ class AveragedWords(WordMap):
 
     So Ψ stays in the unit ball however long the word.
     """
+
+    averaged = True
 
     def __init__(self, n_features: int, n_letters: int) -> None:
         super().__init__(n_features, n_letters, transitions=None, intercept=False)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linmc._base.arguments import integer
+from linmc._engine import examples_of
 from linmc.theory._table import MAX_POINTS, MAX_ROWS, check_size
 
 if TYPE_CHECKING:
@@ -49,8 +50,6 @@ def linear_rows(
     psi: "FeatureMap", weights: ArrayLike, X: ArrayLike
 ) -> list[list[int | str] | None]:
     """The labels that each vector of weights gives to X, or None where it ties on some input."""
-    from linmc._engine.examples import examples_of
-
     vectors = np.asarray(weights, dtype=float)
     if vectors.ndim != 2 or vectors.shape[1] != psi.dim:
         raise ValueError(f"weights must have shape (hypotheses, {psi.dim}), not {vectors.shape}")

@@ -6,7 +6,7 @@ import pytest
 
 from linmc._engine import decoder, sequential_engine
 from linmc._engine.examples import examples_of
-from linmc._engine.jax.batched import batched
+from linmc._engine.jax.batching import batched
 from linmc._engine.jax.packing import buckets, pack
 from linmc._engine.protocol import Weights
 from tests.problems import (

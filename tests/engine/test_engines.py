@@ -15,7 +15,7 @@ import scipy.sparse as sp
 from numba.core.event import install_recorder
 
 import linmc
-from linmc import _engine
+from linmc._engine import choice
 from linmc._engine.examples import examples_of
 from linmc._engine.jax import devices
 from linmc._engine.jax.engine import JaxEngine
@@ -105,7 +105,7 @@ def test_a_cache_entry_that_was_cut_short_is_repaired(suffix, tmp_path):
 
 
 def test_without_numba_jax_serves(monkeypatch):
-    monkeypatch.setattr(_engine, "has_numba", lambda: False)
+    monkeypatch.setattr(choice, "has_numba", lambda: False)
     data = problem("multivector", 0)
     assert fit_perceptron(*data).backend == fit_min_norm(*data, C=1).backend == "jax"
     with pytest.raises(ValueError, match="Numba cannot be imported"):
@@ -113,7 +113,7 @@ def test_without_numba_jax_serves(monkeypatch):
 
 
 def test_a_gpu_gets_the_sums_but_not_the_perceptron(monkeypatch):
-    monkeypatch.setattr(_engine, "_has_gpu", lambda: True)
+    monkeypatch.setattr(choice, "_has_gpu", lambda: True)
     data = problem("multivector", 0)
     assert (fit_min_norm(*data, C=1).backend, fit_perceptron(*data).backend) == ("jax", "numba")
 

@@ -25,7 +25,7 @@ def run(tmp_path, monkeypatch):
 
     def run(name, **sizes):
         settings = Settings(quick=True)
-        plan = _plans.plan(name, settings)
+        plan = _plans.plan_of(name, settings)
         panels = [replace(p, sizes=sizes.get(p.name, p.sizes)) for p in plan.panels]
         plan = replace(plan, panels=panels)
         results = plan.run()
@@ -92,7 +92,7 @@ def test_compression_samples_are_large_enough_to_show_d_log_d(monkeypatch, quick
     drawn = []
     monkeypatch.setattr(compression_size, "draw", lambda psi, _, m, __: drawn.append((psi.dim, m)))
     monkeypatch.setattr(compression_size, "_against_dimension", lambda problem: [])
-    plan = _plans.plan("compression-size", Settings(quick=quick))
+    plan = _plans.plan_of("compression-size", Settings(quick=quick))
     for panel in plan.panels[:2]:
         drawn.clear()
         replace(plan, panels=[panel]).run()
@@ -135,7 +135,7 @@ def test_ocr(run, tmp_path):
     assert f"misread {panels['main']['min-norm'][0].y:.1%}" in conclusion
     assert imread(tmp_path / "ocr-words.png").std() > 0.05
     settings = Settings(quick=True)
-    X, y = ocr.Level(settings, 0.02, _plans.plan("ocr", settings).panels[0].sizes, "").words()
+    X, y = ocr.Level(settings, 0.02, _plans.plan_of("ocr", settings).panels[0].sizes, "").words()
     data = read(tmp_path / "ocr-words.data.gz")
     assert np.array_equal(list(data.X), X) and np.array_equal(
         data.y, np.array(list(ascii_lowercase))[y]
@@ -184,4 +184,4 @@ def test_public_data_sets_join_as_points(data_dir):
 @pytest.mark.parametrize("name", ["collins", "erm-gap"])
 def test_the_runs_reach_many_labels(name):
     for quick, n in (True, 10), (False, 16):
-        assert max(_plans.plan(name, Settings(quick=quick)).panels[0].sizes) >= n
+        assert max(_plans.plan_of(name, Settings(quick=quick)).panels[0].sizes) >= n

@@ -9,8 +9,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from linmc.maps._decoding import argmax
-
 T = TypeVar("T")
 U = TypeVar("U")
 Size = TypeVar("Size", int, np.ndarray)
@@ -88,6 +86,16 @@ def round_up(size: Size, steps: int = 1) -> Size:
     unit = np.maximum(2**octave // steps, 1)
     found = -(-size // unit) * unit
     return found if isinstance(size, np.ndarray) else int(found)
+
+
+def argmax(values: Array) -> Array:
+    """The lowest index of a maximum, along the last axis."""
+    return jax.lax.argmax(values, values.ndim - 1, jnp.int32)
+
+
+def pick(values: Array, index: Array) -> Array:
+    """`values[..., index]`, with an index for each row. An index of −1 reads some entry."""
+    return jnp.take_along_axis(values, index[..., None], axis=-1, mode="clip")[..., 0]
 
 
 def first_max(values: Array, stored: bool = False) -> tuple[Array, Array]:

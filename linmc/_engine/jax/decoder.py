@@ -5,9 +5,9 @@ import numpy as np
 
 from linmc._base.arrays import Matrix
 from linmc._engine.examples import Examples
+from linmc._engine.map_protocol import SequenceMap
+from linmc._engine.n_best import WordDecoder
 from linmc._engine.protocol import Csr
-from linmc._engine.readings import WordDecoder
-from linmc.maps._words import WordMap
 
 from .devices import DeviceGroup
 from .likelihood import marginals
@@ -15,11 +15,11 @@ from .sample import Sample
 
 
 class JaxDecoder(WordDecoder):
-    def __init__(self, psi: WordMap, weights: np.ndarray, group: DeviceGroup) -> None:
+    def __init__(self, psi: SequenceMap, weights: np.ndarray, group: DeviceGroup) -> None:
         super().__init__(psi, weights)
         self.group = group
 
-    def for_map(self, psi: WordMap, weights: np.ndarray) -> "JaxDecoder":
+    def for_map(self, psi: SequenceMap, weights: np.ndarray) -> "JaxDecoder":
         return JaxDecoder(psi, weights, self.group)
 
     @jax.enable_x64(True)

@@ -20,7 +20,6 @@ from linmc._engine.processes import Processes
 T = TypeVar("T")
 
 _BY_EXAMPLE = PartitionSpec("examples")
-_HEARTBEAT_SECONDS = 30
 _REMEMBERED = 12  # maps whose compiled code is kept, at about 8 MB for each kernel and shape
 
 
@@ -134,25 +133,3 @@ def _sharding(devices: tuple[jax.Device, ...], spec: PartitionSpec) -> jax.Devic
 @cache
 def _first_user() -> int:
     return os.getpid()
-
-
-def connect(coordinator: str, n_processes: int, process_id: int) -> None:
-    """Join a job of several processes. The coordinator listens on the given address alone."""
-    jax.config.update("jax_enable_preemption_service", False)  # it would swallow SIGTERM
-    jax.distributed.initialize(
-        coordinator,
-        n_processes,
-        process_id,
-        coordinator_bind_address=coordinator,
-        cluster_detection_method="deactivate",
-        heartbeat_timeout_seconds=_HEARTBEAT_SECONDS,
-        shutdown_timeout_seconds=_HEARTBEAT_SECONDS,
-    )
-
-
-def use_cpu_devices(n: int) -> None:
-    """Split the CPU into `n` devices, unless JAX has started. A GPU still comes first."""
-    try:
-        jax.config.update("jax_num_cpu_devices", n)
-    except RuntimeError:
-        return

@@ -10,10 +10,9 @@ from jax import Array
 
 from linmc._engine.examples import Examples
 from linmc._engine.protocol import DualPoint, Evaluation, Multipliers
-from linmc.maps._decoding import pick
 
 from . import candidates, conversion
-from .blocks import Block, as_tiles, first_max, in_tiles, round_up
+from .blocks import Block, as_tiles, first_max, in_tiles, pick, round_up
 from .candidates import Variables
 from .devices import DeviceGroup, Kernel, updating_kernel
 from .listed import GPU_SCALE, BatchedMap

@@ -5,17 +5,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from linmc._engine.examples import Examples, StructuredExamples
+from linmc._engine.map_protocol import SequenceMap
 from linmc._engine.protocol import Dual, Passes, QuasiNewton
-from linmc._engine.structured.dual import HostDual
-from linmc.maps._base import vector
-from linmc.maps._words import WordMap
+from linmc._engine.structured import checks
 
-from .batched import batched
 from .decoder import JaxDecoder
 from .devices import DeviceGroup
 from .dual import JaxDual
 from .likelihood import JaxLikelihood
-from .perceptron import passes
+from .perceptron import JaxPasses
 from .sample import Sample
 
 
@@ -36,16 +34,13 @@ class JaxEngine:
     def margins(self, examples: Examples, w: np.ndarray, loss: float) -> np.ndarray:
         return -Sample(examples, self.processes).oracle(w, loss).values
 
-    def decoder(self, psi: WordMap, weights: np.ndarray) -> JaxDecoder:
+    def decoder(self, psi: SequenceMap, weights: np.ndarray) -> JaxDecoder:
         return JaxDecoder(psi, weights, self.processes)
 
     def passes(self, examples: Examples, order: np.ndarray) -> Passes:
-        return passes(examples, order, self.processes)
+        return JaxPasses(examples, order, self.processes)
 
     def dual(self, examples: Examples, costs: np.ndarray) -> Dual:
-        if isinstance(examples, StructuredExamples) and not examples.psi.jittable:
-            batched(examples.psi).check_sample(examples)
-            return HostDual(examples, costs)
         return JaxDual(examples, costs, self.processes)
 
     def likelihood(self, examples: Examples, costs: np.ndarray) -> JaxLikelihood:
@@ -60,5 +55,9 @@ class JaxEngine:
 @jax.enable_x64(True)
 def features(examples: Examples) -> np.ndarray:
     """Ψ of a sample of one example."""
+    if isinstance(examples, StructuredExamples):
+        given, label = jax.device_put((examples.X[0], examples.label(0)))
+        return checks.features(examples.psi, given, label, 0)
     x, y = jnp.asarray(examples.X, float), jnp.asarray(examples.y[:-1])
-    return np.array(vector(examples.psi, *((x[0], y[0]) if examples.starts is None else (x, y))))
+    x, y = (x[0], y[0]) if examples.starts is None else (x, y)
+    return np.array(examples.psi.checked_features(x, y))

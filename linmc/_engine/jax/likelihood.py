@@ -7,9 +7,8 @@ from jax import Array
 
 from linmc._engine.examples import Examples
 from linmc._engine.protocol import LogLoss
-from linmc.maps._decoding import pick
 
-from .blocks import Block, as_tiles, in_tiles
+from .blocks import Block, as_tiles, in_tiles, pick
 from .devices import DeviceGroup, Kernel, updating_kernel
 from .packing import places
 from .rows import BatchedClasses, BatchedWords

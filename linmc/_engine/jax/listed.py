@@ -12,22 +12,21 @@ import jax.numpy as jnp
 from jax import Array
 
 from linmc._engine.examples import Examples
-from linmc.maps._base import FeatureMap, OneHot, vector
-from linmc.maps._decoding import pick
+from linmc._engine.map_protocol import Map, OneHotMap
 
-from .blocks import Block, Inputs, Sparse, first_max
+from .blocks import Block, Inputs, Sparse, first_max, pick
 
-Map = TypeVar("Map", bound=FeatureMap)
+M = TypeVar("M", bound=Map)
 
 WORK = 2**19  # numbers in the temporaries of one tile of examples
 GPU_SCALE = 64  # a GPU needs this much more work at a time to be kept busy
 
 
 @dataclass(frozen=True)
-class BatchedMap(Generic[Map]):
+class BatchedMap(Generic[M]):
     """Any map whose labels can be listed. Equal ones share their compiled code."""
 
-    psi: Map
+    psi: M
     stores_scores = False  # see `first_max`
     atoms_by_position = True  # see `atoms`
     suits_sweeps = True  # whether the soft margin should try them before Newton's method
@@ -38,8 +37,7 @@ class BatchedMap(Generic[Map]):
 
     def work(self, x: Inputs) -> int:
         """How many numbers the oracle holds at once for one example of this block."""
-        by_features = type(self.psi).scores is FeatureMap.scores
-        return self._n_labels(x) * (self.dim if by_features else 1)
+        return self._n_labels(x) * (1 if self.psi.has_own_scores() else self.dim)
 
     def tile(self, x: Inputs) -> int:
         """How many examples of this block a kernel should take at once."""
@@ -107,13 +105,14 @@ class BatchedMap(Generic[Map]):
         return Sparse(jnp.broadcast_to(jnp.arange(self.dim, dtype=jnp.int32), values.shape), values)
 
     def _vectors(self, x: Inputs, labels: Array) -> Array:
-        return jax.vmap(lambda one, label: vector(self.psi, one, label))(x, labels)
+        assert not isinstance(x, Sparse)
+        return jax.vmap(self.psi.checked_features)(x, labels)
 
     def _n_labels(self, x: Inputs) -> int:
         return self.psi.count_labels(jax.tree.leaves(x)[0].shape[1:])
 
 
-class BatchedOneHot(BatchedMap[OneHot]):
+class BatchedOneHot(BatchedMap[OneHotMap]):
     def add(self, w: Array, x: Inputs, labels: Array | None, amounts: Array) -> Array:
         if labels is None:
             return super().add(w, x, labels, amounts)

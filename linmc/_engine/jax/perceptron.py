@@ -12,12 +12,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from linmc._engine.examples import Examples, StructuredExamples
-from linmc._engine.protocol import Passes, Weights
-from linmc._engine.structured.perceptron import HostPasses
+from linmc._engine.examples import Examples
+from linmc._engine.protocol import Weights
 
 from . import sample
-from .batched import batched
+from .batching import batched
 from .blocks import Block, is_real, leaf, round_up, take
 from .devices import DeviceGroup, updating_kernel
 from .listed import BatchedMap
@@ -84,14 +83,7 @@ def read_page(psi: BatchedMap, how: Pair, weights: Pair, page: Page) -> tuple[Pa
     return weights, values
 
 
-def passes(examples: Examples, order: np.ndarray, group: DeviceGroup) -> Passes:
-    if isinstance(examples, StructuredExamples) and not examples.psi.jittable:
-        batched(examples.psi).check_sample(examples)
-        return HostPasses(examples, order)
-    return PerceptronPasses(examples, order, group)
-
-
-class PerceptronPasses:
+class JaxPasses:
     def __init__(self, examples: Examples, order: np.ndarray, group: DeviceGroup) -> None:
         self.examples, self.group, self.psi = examples, group, batched(examples.psi)
         self.psi.check_sample(examples)

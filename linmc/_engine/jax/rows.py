@@ -13,16 +13,16 @@ import numpy as np
 from jax import Array
 
 from linmc._engine.examples import Examples
-from linmc.maps._flat import RowWise
-from linmc.maps._words import BUDGET_SPENT, WordMap
+from linmc._engine.map_protocol import RowMap, SequenceMap
+from linmc._engine.search_limits import BUDGET_SPENT
 
 from .blocks import Block, Inputs, Sparse
 from .listed import BatchedMap
 
-Map = TypeVar("Map", bound=RowWise)
+M = TypeVar("M", bound=RowMap)
 
 
-class _BatchedRows(BatchedMap[Map]):
+class _BatchedRows(BatchedMap[M]):
     stores_scores = True
 
     @property
@@ -80,7 +80,7 @@ class _BatchedRows(BatchedMap[Map]):
         return Sparse(indices.reshape(shape), values.reshape(shape))
 
 
-class BatchedClasses(_BatchedRows[RowWise]):
+class BatchedClasses(_BatchedRows[RowMap]):
     def add(self, w: Array, x: Inputs, labels: Array | None, amounts: Array) -> Array:
         return self.add_rows(w, x, amounts if labels is None else self.by_label(labels, amounts))
 
@@ -92,7 +92,7 @@ class BatchedClasses(_BatchedRows[RowWise]):
         return self.entries(block.x, labels, jnp.array([1.0, -1.0]))
 
 
-class BatchedWords(_BatchedRows[WordMap]):
+class BatchedWords(_BatchedRows[SequenceMap]):
     """Words are too many to list, so `labels` is never None: example × position × candidate."""
 
     def work(self, x: Inputs) -> int:

@@ -13,7 +13,7 @@ from jax import Array
 
 from linmc._engine.examples import Examples
 
-from .batched import batched
+from .batching import batched
 from .blocks import NOTHING, Block, in_tiles, round_up
 from .devices import DeviceGroup, Kernel
 from .listed import BatchedMap

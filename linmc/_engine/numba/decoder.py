@@ -3,9 +3,9 @@
 import numpy as np
 
 from linmc._base.arrays import Matrix
+from linmc._engine.map_protocol import SequenceMap
+from linmc._engine.n_best import WordDecoder
 from linmc._engine.protocol import Csr
-from linmc._engine.readings import WordDecoder
-from linmc.maps._words import AveragedWords, WordMap
 
 from .compiling import frozen, inner, kernel
 from .lanes import WIDTH, add_product, fill, load, max_sum, padded, store
@@ -19,16 +19,16 @@ _SHORT = 512  # positions that are not worth handing to threads
 
 
 class NumbaDecoder(WordDecoder):
-    def __init__(self, psi: WordMap, weights: np.ndarray) -> None:
+    def __init__(self, psi: SequenceMap, weights: np.ndarray) -> None:
         super().__init__(psi, weights)
-        self._is_chain = not (psi.needs_search() or isinstance(psi, AveragedWords))
+        self._is_chain = not (psi.needs_search() or psi.averaged)
         self._links, q = links_of(psi, self.weights), psi.n_letters
         self._steps = np.stack([self._links.logs] * 2)
         if len(self._links.logs):
             self._steps[1, :q, :q] = self._links.logs[:q, :q].T
         self._fixed = psi.n_features, q, int(psi.intercept), self.by_feature, self._steps
 
-    def for_map(self, psi: WordMap, weights: np.ndarray) -> "NumbaDecoder":
+    def for_map(self, psi: SequenceMap, weights: np.ndarray) -> "NumbaDecoder":
         return NumbaDecoder(psi, weights)
 
     def decode(self, rows: Matrix | Csr, starts: np.ndarray) -> np.ndarray:

@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from linmc._engine.examples import Examples
+from linmc._engine.map_protocol import MapKind
 from linmc._engine.protocol import DualPoint, Evaluation, Multipliers
-from linmc.maps import Multivector
 
 from . import class_steps, sweeps, word_steps
 from .candidates import Candidates, Variables, distance, multipliers_of, project, variables_of
@@ -39,7 +39,7 @@ class NumbaDual:
 
     def __init__(self, examples: Examples, costs: np.ndarray) -> None:
         self.examples, self.costs, self.oracle = examples, costs, checked_oracle(examples)
-        self.classes = isinstance(examples.psi, Multivector)
+        self.classes = examples.psi.map_kind is MapKind.CLASSES
         if not np.isfinite(self.oracle.squares).all():
             raise ValueError("a score is not a number: scale the features down")
         wide = examples.n_numbers > len(examples) ** 2 and not examples.sparse

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from linmc._engine.examples import Examples
+from linmc._engine.map_protocol import SequenceMap
 from linmc._engine.processes import Processes
 from linmc._engine.protocol import Dual, Likelihood, QuasiNewton
-from linmc.maps._words import WordMap
 
 from .decoder import NumbaDecoder
-from .oracle import Oracle, PerceptronPasses, checked_oracle, pages
+from .oracle import NumbaPasses, Oracle, checked_oracle, pages
 
 
 class NumbaEngine:
@@ -22,11 +22,11 @@ class NumbaEngine:
     def margins(self, examples: Examples, w: np.ndarray, loss: float) -> np.ndarray:
         return -np.concatenate([one.best(w, loss, rival=True)[1] for one in _oracles(examples)])
 
-    def decoder(self, psi: WordMap, weights: np.ndarray) -> NumbaDecoder:
+    def decoder(self, psi: SequenceMap, weights: np.ndarray) -> NumbaDecoder:
         return NumbaDecoder(psi, weights)
 
-    def passes(self, examples: Examples, order: np.ndarray) -> PerceptronPasses:
-        return PerceptronPasses(examples, order)
+    def passes(self, examples: Examples, order: np.ndarray) -> NumbaPasses:
+        return NumbaPasses(examples, order)
 
     def dual(self, examples: Examples, costs: np.ndarray) -> Dual:
         from .dual import NumbaDual

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from linmc._engine.examples import Examples
+from linmc._engine.map_protocol import has_rows
 from linmc._engine.protocol import LogLoss
-from linmc.maps._flat import RowWise
 
 from .class_steps import score_rows
 from .compiling import frozen, kernel
@@ -23,7 +23,7 @@ _FEWEST = 64  # positions in a tile, which share the reading of the weights
 
 class NumbaLikelihood:
     def __init__(self, examples: Examples, costs: np.ndarray) -> None:
-        assert isinstance(examples.psi, RowWise)
+        assert has_rows(examples.psi)
         self.examples, self.psi, self.costs = examples, examples.psi, frozen(costs, np.float64)
         (n_positions, n), k = examples.X.shape, examples.n_labels
         self.rows = rows_of(examples.X, n, k, examples.constant) if examples.sparse else None

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmc.maps._flat import RowWise
-from linmc.maps._words import WordMap
+from linmc._engine.map_protocol import RowMap, has_sequences
 
 from .compiling import inner, kernel
 from .exponential import exp_below
@@ -44,9 +43,9 @@ class Links(NamedTuple):
     n_letters: int
 
 
-def links_of(psi: RowWise, w: np.ndarray) -> Links:
+def links_of(psi: RowMap, w: np.ndarray) -> Links:
     q = psi.n_labels
-    if not (isinstance(psi, WordMap) and (psi.transitions or psi.forbidden)):
+    if not (has_sequences(psi) and (psi.transitions or psi.forbidden)):
         nothing = np.zeros((0, padded(q)))
         return Links(nothing, nothing, nothing, 0.0, True, q)
     logs, turned = np.full((q + 1, padded(q)), -np.inf), np.zeros((q, padded(q)))

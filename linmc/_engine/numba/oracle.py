@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from linmc._engine.examples import Examples
+from linmc._engine.map_protocol import Map, has_sequences
 from linmc._engine.protocol import Weights
-from linmc.maps import FeatureMap
-from linmc.maps._words import AveragedWords, WordMap
 
 from .compiling import frozen, kernel
 from .lanes import padded
@@ -20,12 +19,10 @@ from .threads import in_pieces
 _PAGE = 2**21  # numbers of a mapped file that are read at once
 
 
-def structure_of(psi: FeatureMap, rows: Rows, y: np.ndarray, starts: np.ndarray) -> Classes | Chain:
-    if not isinstance(psi, WordMap):
+def structure_of(psi: Map, rows: Rows, y: np.ndarray, starts: np.ndarray) -> Classes | Chain:
+    if not has_sequences(psi):
         return Classes(rows, y)
-    searching = (
-        Averages if isinstance(psi, AveragedWords) else Presence if psi.needs_search() else None
-    )
+    searching = Averages if psi.averaged else Presence if psi.needs_search() else None
     q, kind = psi.n_letters, searching or Chain
     barriers = np.zeros((q + 1 if psi.forbidden else 0, padded(q)))
     if psi.forbidden:
@@ -84,7 +81,7 @@ def pages(examples: Examples, order: np.ndarray) -> list[np.ndarray]:
 
 
 @dataclass(frozen=True)
-class PerceptronPasses:
+class NumbaPasses:
     examples: Examples
     order: np.ndarray
 

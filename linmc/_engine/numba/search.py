@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linmc.maps._words import BUDGET, BUDGET_SPENT, SURE_BITS, TIED
+from linmc._engine.search_limits import BUDGET, BUDGET_SPENT, SURE_BITS, TIED
 
 from .compiling import inner, with_methods
 from .structures import Chain, Scratch, first_max, no_rival

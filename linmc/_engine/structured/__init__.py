@@ -1,1 +1,1 @@
-"""A user's structured map on the host: checks, best rivals, and the steps of its learners."""
+"""A user's structured map, one example at a time: checks of its answers, and best rivals."""

@@ -6,14 +6,14 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linmc.maps import StructuredMap
+from linmc._engine.map_protocol import DecodedMap
 
 T = TypeVar("T")
 
 INEXACT = 1e-6  # of the terms of a score: a smaller shortfall may be a decoder's float32
 
 
-def features(psi: StructuredMap, x: np.ndarray, y: np.ndarray, row: int) -> np.ndarray:
+def features(psi: DecodedMap, x: np.ndarray, y: np.ndarray, row: int) -> np.ndarray:
     found = np.asarray(call(psi.features, row, x, y.astype(np.int64)))
     check_vector_shape(psi, found.shape, found.dtype, row)
     if not np.isfinite(found).all():
@@ -22,7 +22,7 @@ def features(psi: StructuredMap, x: np.ndarray, y: np.ndarray, row: int) -> np.n
 
 
 def decode(
-    psi: StructuredMap, w: np.ndarray, x: np.ndarray, bonus: np.ndarray, row: int
+    psi: DecodedMap, w: np.ndarray, x: np.ndarray, bonus: np.ndarray, row: int
 ) -> np.ndarray:
     found = np.asarray(call(psi.decode, row, w, x, bonus))
     check_label_shape(psi, found.shape, found.dtype, len(x), row)
@@ -45,9 +45,7 @@ def read_only(w: np.ndarray) -> np.ndarray:
     return view
 
 
-def check_vector_shape(
-    psi: StructuredMap, shape: tuple[int, ...], dtype: np.dtype, row: int
-) -> None:
+def check_vector_shape(psi: DecodedMap, shape: tuple[int, ...], dtype: np.dtype, row: int) -> None:
     if shape != (psi.dim,) or dtype.kind not in "biuf":
         raise ValueError(
             f"{_name(psi)}.features returned {_described(shape, dtype)} for example {row}. "
@@ -56,7 +54,7 @@ def check_vector_shape(
 
 
 def check_label_shape(
-    psi: StructuredMap, shape: tuple[int, ...], dtype: np.dtype, length: int, row: int
+    psi: DecodedMap, shape: tuple[int, ...], dtype: np.dtype, length: int, row: int
 ) -> None:
     if shape != (length,) or dtype.kind not in "biuf":
         raise ValueError(
@@ -65,7 +63,7 @@ def check_label_shape(
         )
 
 
-def check_letters(psi: StructuredMap, label: np.ndarray, row: int) -> None:
+def check_letters(psi: DecodedMap, label: np.ndarray, row: int) -> None:
     letters = label.tolist()  # quicker than NumPy on a short label, and this runs at each decoding
     if label.dtype.kind != "f" and min(letters) >= 0 and max(letters) < psi.n_letters:
         return
@@ -78,12 +76,12 @@ def check_letters(psi: StructuredMap, label: np.ndarray, row: int) -> None:
         )
 
 
-def is_letter(psi: StructuredMap, label: np.ndarray) -> np.ndarray:
+def is_letter(psi: DecodedMap, label: np.ndarray) -> np.ndarray:
     valid = (label >= 0) & (label < psi.n_letters)
     return valid & (label % 1 == 0) if label.dtype.kind == "f" else valid
 
 
-def not_finite(psi: StructuredMap, label: np.ndarray, row: int) -> ValueError:
+def not_finite(psi: DecodedMap, label: np.ndarray, row: int) -> ValueError:
     return ValueError(
         f"{_name(psi)}.features returned NaN or infinity for example {row} and the label "
         f"{_spelt(label)}."
@@ -91,7 +89,7 @@ def not_finite(psi: StructuredMap, label: np.ndarray, row: int) -> ValueError:
 
 
 def inexact(
-    psi: StructuredMap, answer: np.ndarray, shortfall: float, of_true_label: bool, row: int
+    psi: DecodedMap, answer: np.ndarray, shortfall: float, of_true_label: bool, row: int
 ) -> ValueError:
     better = "the true label" if of_true_label else "a label that it returned earlier"
     return ValueError(
@@ -101,7 +99,7 @@ def inexact(
     )
 
 
-def ignores_bonus(psi: StructuredMap, y: np.ndarray, answer: np.ndarray, row: int) -> ValueError:
+def ignores_bonus(psi: DecodedMap, y: np.ndarray, answer: np.ndarray, row: int) -> ValueError:
     return ValueError(
         f"{_name(psi)}.decode ignores bonus: for example {row}, a large bonus on the true label "
         f"{_spelt(y)} or against it made no difference, and it returned {_spelt(answer)}. It must "
@@ -109,7 +107,7 @@ def ignores_bonus(psi: StructuredMap, y: np.ndarray, answer: np.ndarray, row: in
     )
 
 
-def unreachable(psi: StructuredMap, y: np.ndarray, answer: np.ndarray, row: int) -> ValueError:
+def unreachable(psi: DecodedMap, y: np.ndarray, answer: np.ndarray, row: int) -> ValueError:
     return ValueError(
         f"{_name(psi)}.decode returned {_spelt(answer)} for example {row}, which scores below the "
         f"true label {_spelt(y)} when that has a large bonus. Either the true label is not a valid "
@@ -117,7 +115,7 @@ def unreachable(psi: StructuredMap, y: np.ndarray, answer: np.ndarray, row: int)
     )
 
 
-def _name(psi: StructuredMap) -> str:
+def _name(psi: DecodedMap) -> str:
     return type(psi).__name__
 
 

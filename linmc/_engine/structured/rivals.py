@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmc.maps import StructuredMap
+from linmc._engine.map_protocol import DecodedMap
 
 from . import checks
 
@@ -39,7 +39,7 @@ class Atom(NamedTuple):
 class Rivals:
     """What is known of one example. A user's functions are dear, so their answers are kept."""
 
-    def __init__(self, psi: StructuredMap, x: np.ndarray, y: np.ndarray, row: int) -> None:
+    def __init__(self, psi: DecodedMap, x: np.ndarray, y: np.ndarray, row: int) -> None:
         self.psi, self.x, self.y, self.row = psi, x, y, row
         own = checks.features(psi, x, y, row)
         self._indices = np.flatnonzero(own != 0)

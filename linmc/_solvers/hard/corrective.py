@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from linmc._engine.jax.blocks import leaf, round_up
+from linmc._engine.jax import leaf, round_up
 
 from .atoms import Atoms
 from .systems import Gram, System, WeightSpace

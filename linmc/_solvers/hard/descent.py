@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 from jax import Array
 
-from linmc._engine.jax.blocks import leaf, round_up, take
+from linmc._engine.jax import leaf, round_up, take
 
 from .atoms import Atoms
 from .corrective import Estimate, padded

@@ -11,9 +11,8 @@ import jax
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from linmc._engine.examples import Examples
-from linmc._engine.jax.engine import JaxEngine
-from linmc._engine.jax.sample import Sample
+from linmc._engine import Examples
+from linmc._engine.jax import JaxEngine, Sample
 from linmc.maps import Words
 
 from ..driver import run

@@ -8,12 +8,21 @@ import numpy as np
 import scipy.sparse as sp
 from jax import Array
 
-from linmc._engine.examples import Examples
-from linmc._engine.jax.blocks import Block, Sparse, is_real, round_up, take
-from linmc._engine.jax.devices import Kernel
-from linmc._engine.jax.listed import BatchedMap
-from linmc._engine.jax.packing import input_size, places
-from linmc._engine.jax.sample import Part, Sample, oracle
+from linmc._engine import Examples
+from linmc._engine.jax import (
+    BatchedMap,
+    Block,
+    Kernel,
+    Part,
+    Sample,
+    Sparse,
+    input_size,
+    is_real,
+    oracle,
+    places,
+    round_up,
+    take,
+)
 
 from .atoms import Atoms
 

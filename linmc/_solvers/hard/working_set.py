@@ -4,8 +4,8 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from linmc._engine.jax.blocks import round_up
-from linmc._engine.threads import one_blas_thread
+from linmc._engine import one_blas_thread
+from linmc._engine.jax import round_up
 
 from . import corrective, descent, exact
 from .atoms import Answer, Atoms

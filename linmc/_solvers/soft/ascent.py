@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmc._engine.processes import Processes
-from linmc._engine.protocol import Dual, DualPoint
+from linmc._engine import Dual, DualPoint, Processes
 
 REACH = 0.02  # an example or a rival with more slack than this sits the round out
 _VISITS = 3, 9  # to an example in a round; the more, the more labels make an evaluation dear

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmc._engine.protocol import Scalar, Subproblem, Vector
+from linmc._engine import Scalar, Subproblem, Vector
 
 _MOST_PRODUCTS = 1000
 

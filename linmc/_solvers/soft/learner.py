@@ -9,9 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from linmc._engine.examples import Examples
-from linmc._engine.protocol import DualPoint, Engine, Evaluation
-from linmc._engine.spectrum import mean_square, spectrum
+from linmc._engine import DualPoint, Engine, Evaluation, Examples, mean_square, spectrum
 from linmc._solvers.records import Outcome, State
 
 from . import ascent, newton

@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple, Self
 
 import numpy as np
 
-from linmc._engine.protocol import ByCandidate, Proposal, Scalar, Subproblem, Vector
+from linmc._engine import ByCandidate, Proposal, Scalar, Subproblem, Vector
 
 from . import conjugate_gradients
 from .conjugate_gradients import Preconditioner

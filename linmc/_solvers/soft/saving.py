@@ -7,9 +7,7 @@ neither on the engine, nor on how the sample is split.
 import numpy as np
 
 from linmc._base.sequences import offsets
-from linmc._engine.examples import Examples, spans
-from linmc._engine.processes import Processes
-from linmc._engine.protocol import Multipliers
+from linmc._engine import Examples, Multipliers, Processes, spans
 from linmc._solvers.records import State
 
 

@@ -5,5 +5,5 @@ from importlib import import_module
 from .panels import Plan, Settings
 
 
-def plan(name: str, settings: Settings) -> Plan:
+def plan_of(name: str, settings: Settings) -> Plan:
     return import_module(f"{__name__}.{name.replace('-', '_')}").plan(settings)

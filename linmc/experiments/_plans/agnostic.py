@@ -7,8 +7,7 @@ from functools import partial
 import numpy as np
 
 from linmc._models.bounds import risk_bound
-from linmc._solvers import MinNorm
-from linmc._solvers.schemes import Compression
+from linmc._solvers import Compression, MinNorm
 from linmc.datasets import make_separable
 from linmc.maps import Multivector
 

@@ -10,8 +10,7 @@ from typing import cast
 
 import numpy as np
 
-from linmc._solvers import MinNorm, Perceptron, assess
-from linmc._solvers.schemes import Compression
+from linmc._solvers import Compression, MinNorm, Perceptron, assess
 from linmc.datasets import read
 from linmc.maps import Explicit, FeatureMap, Multivector, Words
 

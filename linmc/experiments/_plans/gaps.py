@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache, partial
 
-from linmc.cantor._embedding import Embedding
+from linmc.cantor import Embedding
 
 from .. import _baselines, _exact, _learners
 from .._cases import layouts

@@ -11,8 +11,7 @@ import numpy as np
 
 from linmc._base.figures import BLUE, GREY, RED, figure
 from linmc._models.bounds import holdout_bound, risk_bound
-from linmc._solvers import MinNorm, Perceptron
-from linmc._solvers.schemes import Compression
+from linmc._solvers import Compression, MinNorm, Perceptron
 from linmc.datasets import make_words
 from linmc.maps import Words
 

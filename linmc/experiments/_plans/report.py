@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from .panels import Panel, Plan, Point, Results, Settings, by_series
-from .plots import draw
 
 
 def summarise(name: str, settings: Settings, plan: Plan, results: Results) -> dict[str, object]:
@@ -23,6 +22,8 @@ def file_names(name: str, plan: Plan) -> list[str]:
 
 def write(summary: dict[str, object], plan: Plan, results: Results, paths: list[Path]) -> None:
     """Write the files of `file_names` to these paths."""
+    from .plots import draw  # it imports Matplotlib
+
     with paths[0].open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, ["panel", *Point._fields], lineterminator="\n")
         writer.writeheader()

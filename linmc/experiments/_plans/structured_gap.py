@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from linmc.cantor import AveragedWordEmbedding, WordEmbedding
-from linmc.cantor._embedding import Embedding
+from linmc.cantor import AveragedWordEmbedding, Embedding, WordEmbedding
 
 from . import gaps
 from .panels import Panel, Plan, Results, Settings

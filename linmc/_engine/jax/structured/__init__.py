@@ -1,7 +1,6 @@
 """A user's structured map on a block: traced if it is pure JAX, else through callbacks."""
 
-from .base import features
 from .called import CalledMap
 from .traced import TracedMap
 
-__all__ = ["CalledMap", "TracedMap", "features"]
+__all__ = ["CalledMap", "TracedMap"]

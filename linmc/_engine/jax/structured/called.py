@@ -4,8 +4,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, ShapeDtypeStruct
 
-from linmc._engine.examples import StructuredExamples
-from linmc._engine.structured import checks
+from linmc._engine.bonus_check import check_bonus
+from linmc._engine.examples import Examples, StructuredExamples
 
 from ..blocks import Block
 from .base import BatchedStructure, Handles, handles_in
@@ -13,7 +13,7 @@ from .callbacks import on_host
 
 
 class CalledMap(BatchedStructure):
-    """The oracle and the atoms, for the hard margin. The other learners run on the host.
+    """The oracle and the atoms, for the hard margin. All else is the host engine's.
 
     Kernels know nothing of the map but its dimension, so all such maps share them.
     """
@@ -30,9 +30,9 @@ class CalledMap(BatchedStructure):
     def best_rivals(
         self, w: Array, block: Block, against: Array, loss: Array | float
     ) -> tuple[Array, Array]:
+        """Always against the true labels: the hard margin asks for nothing else."""
         results = ShapeDtypeStruct(block.y.shape, jnp.int32), _numbers(len(block.y))
-        asked = jnp.stack([block.y[:, 0] >= 0, against[:, 0] >= 0], axis=1).astype(jnp.int32)
-        given = w, asked, jnp.asarray(loss, float), block.y
+        given = w, jnp.asarray(loss, float), block.y
         rivals, values = on_host(_best_rivals, results, handles_in(block).at, *given)
         return rivals, values
 
@@ -40,11 +40,9 @@ class CalledMap(BatchedStructure):
         rivals = jnp.where(block.y >= 0, rivals, -1)
         return on_host(_atoms, [_numbers(len(rivals), self.dim)], handles_in(block).at, rivals)[0]
 
-    def favouring(
-        self, examples: StructuredExamples, rows: list[int], w: np.ndarray, amount: float
-    ) -> list[np.ndarray]:
-        every = map(examples.rivals, rows)
-        return [rivals.decode(w, 0, np.full(len(rivals.y), -amount)) for rivals in every]
+    def check_sample(self, examples: Examples) -> None:
+        assert isinstance(examples, StructuredExamples)
+        check_bonus(examples)
 
 
 def _numbers(*shape: int) -> ShapeDtypeStruct:
@@ -52,25 +50,14 @@ def _numbers(*shape: int) -> ShapeDtypeStruct:
 
 
 def _best_rivals(
-    examples: StructuredExamples,
-    rows: list[int],
-    w: np.ndarray,
-    asked: np.ndarray,
-    loss: np.ndarray,
-    y: np.ndarray,
+    examples: StructuredExamples, rows: list[int], w: np.ndarray, loss: np.ndarray, y: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`asked` says which examples are real, and whether a rival is wanted or the best label."""
-    labels, values, psi = y.copy(), np.full(len(rows), -np.inf), examples.psi
+    labels, values = y.copy(), np.full(len(rows), -np.inf)
     if not np.isfinite(w).all():  # no decoder is to blame for that
         return labels, values + np.nan
-    for i in np.flatnonzero(asked[:, 0]).tolist():
-        x = examples.X[rows[i]]
-        if asked[i, 1]:
-            atom, values[i] = examples.rivals(rows[i]).best(w, float(loss))
-            labels[i, : len(x)] = atom.label
-        else:
-            bonus = np.zeros((len(x), psi.n_letters))
-            labels[i, : len(x)] = checks.decode(psi, w, x, bonus, rows[i])
+    for i in np.flatnonzero(y[:, 0] >= 0).tolist():
+        atom, values[i] = examples.rivals(rows[i]).best(w, float(loss))
+        labels[i, : len(atom.label)] = atom.label
     return labels, values
 
 

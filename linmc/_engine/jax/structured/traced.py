@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, ShapeDtypeStruct
 
+from linmc._engine.bonus_check import check_bonus
 from linmc._engine.examples import Examples, StructuredExamples
 from linmc._engine.structured import checks
 from linmc._engine.structured.rivals import FAR, NEAR, REWARD, ROUNDING
@@ -75,9 +76,9 @@ class TracedMap(BatchedStructure):
         assert isinstance(examples, StructuredExamples)
         for rows in examples.by_shape(np.arange(len(examples))).values():
             self._check_shapes(examples.X[rows[0]], rows[0])
-        super().check_sample(examples)
+        check_bonus(examples, self._favouring)
 
-    def favouring(
+    def _favouring(
         self, examples: StructuredExamples, rows: list[int], w: np.ndarray, amount: float
     ) -> list[np.ndarray]:
         found: dict[int, np.ndarray] = {}
@@ -85,7 +86,7 @@ class TracedMap(BatchedStructure):
         for alike in examples.by_shape(rows).values():
             for some in np.resize(alike, (-(-len(alike) // _PROBED), _PROBED)).tolist():
                 x, y = np.stack(examples.X[some]), np.stack([examples.label(row) for row in some])
-                answers = _favouring(group, self, (w, np.float64(amount)), x, y)
+                answers = _decode_favouring(group, self, (w, np.float64(amount)), x, y)
                 found.update(zip(some, np.asarray(answers), strict=True))
         for row in rows:
             checks.check_letters(self.psi, found[row], row)
@@ -207,7 +208,7 @@ def _difference(own: Array, other: Array) -> Array:
 
 
 @Kernel
-def _favouring(batched: TracedMap, shared: tuple[Array, Array], x: Array, y: Array) -> Array:
+def _decode_favouring(batched: TracedMap, shared: tuple[Array, Array], x: Array, y: Array) -> Array:
     (w, amount), psi = shared, batched.psi
     bonus = jnp.where(y[..., None] == jnp.arange(psi.n_letters), amount, 0)
     return jax.vmap(lambda *one: jnp.asarray(psi.decode(w, *one)))(x, bonus)

@@ -4,8 +4,7 @@ import numpy as np
 
 from linmc._engine.examples import StructuredExamples
 from linmc._engine.protocol import Weights
-
-from .checks import read_only
+from linmc._engine.structured.checks import read_only
 
 
 class HostPasses:

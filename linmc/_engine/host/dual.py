@@ -8,9 +8,9 @@ from linmc._base.sequences import offsets
 from linmc._engine.eager import EagerSubproblem
 from linmc._engine.examples import StructuredExamples
 from linmc._engine.protocol import DualPoint, Evaluation, Multipliers, Proposal, Scalar
+from linmc._engine.structured.checks import read_only
 
 from .candidates import Simplex, Table, project
-from .checks import read_only
 
 Variables = dict[int, Simplex]  # by row, of the examples that have a cost
 Point = DualPoint[Variables]

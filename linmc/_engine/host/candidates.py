@@ -10,8 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from linmc._base.sequences import offsets
-
-from .rivals import Atom, Rivals
+from linmc._engine.structured.rivals import Atom, Rivals
 
 _IDLE = 8  # rivals without mass that an example keeps
 _STEPS = 8  # in a visit

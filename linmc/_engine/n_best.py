@@ -14,9 +14,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from linmc._base.arrays import Matrix
-from linmc.maps._words import ConstrainedWords, WordMap, Words
 
 from .examples import transposed
+from .map_protocol import SequenceMap
 from .protocol import Csr
 
 Reading: TypeAlias = tuple[float, list[int]]  # a score and its word
@@ -25,11 +25,11 @@ Reading: TypeAlias = tuple[float, list[int]]  # a score and its word
 class WordDecoder:
     """What the engines' decoders share."""
 
-    def __init__(self, psi: WordMap, weights: np.ndarray) -> None:
+    def __init__(self, psi: SequenceMap, weights: np.ndarray) -> None:
         self.psi, self.weights = psi, np.array(weights, np.float64)
         self.by_feature = transposed(self.weights, psi.n_letters, psi.n_features + psi.intercept)
 
-    def for_map(self, psi: WordMap, weights: np.ndarray) -> "WordDecoder":
+    def for_map(self, psi: SequenceMap, weights: np.ndarray) -> "WordDecoder":
         """Another decoder on the same engine."""
         raise NotImplementedError
 
@@ -45,7 +45,7 @@ class WordDecoder:
         self, rows: Matrix | Csr, starts: np.ndarray, n: int
     ) -> tuple[np.ndarray, np.ndarray]:
         psi, X, spans = self.psi, self.matrix(rows), list(pairwise(starts.tolist()))
-        if not isinstance(psi, Words):
+        if psi.averaged:
             raise TypeError(f"{type(psi).__name__} has no list of best readings")
         psi.check_lengths(np.diff(starts))
         W, found = self.by_feature.reshape(-1, psi.n_letters), []
@@ -113,8 +113,7 @@ class WordDecoder:
     def _searcher(self) -> "WordDecoder":
         """A decoder whose images are tables of scores."""
         q = self.psi.n_letters
-        psi = ConstrainedWords(q, q, "presence", self.psi.forbidden)
-        return self.for_map(psi, np.append(np.eye(q), self.weights[-q * q :]))
+        return self.for_map(self.psi.on_scores(), np.append(np.eye(q), self.weights[-q * q :]))
 
     def _with_presence(self, table: np.ndarray) -> Iterator[Reading]:
         """A part is a mask of the letters that it bars, and its best word takes a search."""

@@ -1,0 +1,101 @@
+"""The one place that picks an engine. None is imported until it is chosen.
+
+JAX runs every map on any device. Numba runs the built-in maps on a CPU, where work on single
+examples suits it far better. The host engine runs a map in plain NumPy, whatever the `backend`.
+"""
+
+from functools import cache
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from linmc._base.arguments import BACKENDS, choice, integer
+
+from .examples import Examples
+from .map_protocol import Map, MapKind, SequenceMap, is_in_numpy
+from .protocol import Decoder, Engine
+
+if TYPE_CHECKING:
+    from .jax import JaxEngine
+
+_ON_NUMBA = MapKind.CLASSES, MapKind.TABLE, MapKind.SEQUENCES
+
+
+def sequential_engine(psi: Map, backend: str = "auto") -> Engine:
+    """For work on one example after another, or a single pass. A GPU gets it only if asked."""
+    if _numba_serves(psi, backend):
+        from .numba.engine import NumbaEngine
+
+        return NumbaEngine()
+    if is_in_numpy(psi):
+        from .host.engine import HostEngine
+
+        return HostEngine()
+    from .jax import JaxEngine
+
+    return JaxEngine(n_devices=1, on_cpu=backend == "auto")
+
+
+def parallel_engine(
+    examples: Examples, backend: str, n_devices: int | None, across_processes: bool
+) -> Engine:
+    """For the learners whose sums can be split. Without `n_devices`, JAX takes every GPU."""
+    split = across_processes or (n_devices is not None and integer("n_devices", n_devices) > 1)
+    if backend == "numba" and split:
+        raise ValueError("backend='numba' runs in one process on a CPU: to split, use 'jax'.")
+    if is_in_numpy(examples.psi):
+        if split:
+            raise ValueError("the soft margin of a map in plain NumPy cannot be split.")
+        return sequential_engine(examples.psi, backend)
+    if backend == "auto" and (split or examples.mapped or _has_gpu()):
+        backend = "jax"  # which can stream a file
+    if _numba_serves(examples.psi, backend):
+        return sequential_engine(examples.psi, backend)
+    from .jax import JaxEngine
+
+    return JaxEngine(n_devices, across_processes)
+
+
+def hard_margin_engine(backend: str, n_devices: int | None, across_processes: bool) -> "JaxEngine":
+    """Always JAX, which reaches a map in plain NumPy through callbacks."""
+    choice("backend", backend, *BACKENDS)
+    if backend == "numba":
+        raise ValueError("the hard margin always runs on JAX: use backend 'auto' or 'jax'.")
+    from .jax import JaxEngine
+
+    return JaxEngine(n_devices, across_processes)
+
+
+def decoder(psi: SequenceMap, weights: np.ndarray, backend: str = "auto") -> Decoder:
+    """A decoder for these weights, which are in the map's order."""
+    return sequential_engine(psi, backend).decoder(psi, weights)
+
+
+def _numba_serves(psi: Map, backend: str) -> bool:
+    choice("backend", backend, *BACKENDS)
+    if backend == "jax":
+        return False
+    known = psi.map_kind in _ON_NUMBA
+    if backend == "numba" and not (known and has_numba()):
+        cause = "Numba cannot be imported" if known else "it runs only the built-in maps"
+        raise ValueError(f"backend='numba' cannot be used: {cause}. Use 'auto' or 'jax'.")
+    return known and has_numba()
+
+
+@cache
+def has_numba() -> bool:
+    try:
+        import numba  # noqa: F401
+    except ImportError:  # also where it is installed, but lags behind NumPy
+        return False
+    return True
+
+
+def _has_gpu() -> bool:
+    """JAX reaches a GPU through a plugin, so without one it need not be imported to know."""
+    if find_spec("jax_plugins") is None:
+        return False
+    import jax
+
+    return jax.default_backend() != "cpu"
