@@ -38,7 +38,7 @@ class Multipliers(NamedTuple):
 
     rows: np.ndarray
     masses: np.ndarray
-    rivals: np.ndarray  # their labels, letter after letter
+    rivals: np.ndarray  # their labels, position by position
 
 
 class DualPoint(NamedTuple, Generic[Variables]):
@@ -57,9 +57,9 @@ class Evaluation(NamedTuple):
     """What a pass of the oracle shows about some weights."""
 
     loss: float  # Σ cost × hinge loss
-    excluded: float  # the part of it that is due to rivals for which there was no room
+    excluded: float  # the part of it that is due to rivals for which there was no free slot
     rival_values: np.ndarray  # the best rival's score, less the true label's, plus Δ
-    slack: np.ndarray  # how far each example is from wanting to move; at most 0 if it does
+    slack: np.ndarray  # by how much each example meets its KKT conditions; at most 0 if active
 
 
 class Proposal(NamedTuple, Generic[ByCandidate]):
@@ -117,7 +117,7 @@ class Dual(Protocol[Variables]):
     sweep_rounds: float  # how many rounds of sweeps are worth trying before Newton's method
 
     def point(self, multipliers: Multipliers) -> DualPoint[Variables]:
-        """The point with these masses, and room for as many rivals again."""
+        """The point with these masses, and slots for as many rivals again."""
 
     def multipliers(self, point: DualPoint[Variables]) -> Multipliers: ...
 
@@ -148,7 +148,7 @@ class LogLoss(NamedTuple):
 
     value: float  # of log Z less the true label's score
     gradient: np.ndarray
-    variance: float  # of p(1 − p), over the positions and their classes or letters
+    variance: float  # of p(1 − p), over the positions and their labels
 
 
 Likelihood: TypeAlias = Callable[[np.ndarray], LogLoss]  # of the weights; one pass
@@ -175,18 +175,18 @@ class Decoder(Protocol):
     """A word map with its weights."""
 
     def decode(self, rows: Matrix | Csr, starts: np.ndarray) -> np.ndarray:
-        """The best word for each sequence, letter after letter: the first among equals."""
+        """The best labels for each sequence, position by position: the first among equals."""
 
     def n_best(
         self, rows: Matrix | Csr, starts: np.ndarray, n: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Up to n readings of `Words`, best first: rank × position, and sequence × rank of scores.
+        """The n best labellings by `Words`: rank × position, and sequence × rank of scores.
 
-        A score is −inf where its sequence has no more readings.
+        A score is −inf where its sequence has no more labellings.
         """
 
     def marginals(self, rows: Matrix | Csr, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each letter's probability at each position, and log Z for each sequence."""
+        """Each label's probability at each position, and log Z for each sequence."""
 
 
 class Engine(Protocol):
@@ -197,7 +197,7 @@ class Engine(Protocol):
     def processes(self) -> Processes: ...
 
     def best_labels(self, examples: Examples, w: np.ndarray) -> np.ndarray:
-        """The best label for each example, letter after letter: the first among equals."""
+        """The best label for each example, position by position: the first among equals."""
 
     def margins(self, examples: Examples, w: np.ndarray, loss: float) -> np.ndarray:
         """Each label's lead over its best rival, when a rival also earns `loss` × Δ."""
@@ -209,6 +209,6 @@ class Engine(Protocol):
     def dual(self, examples: Examples, costs: np.ndarray) -> Dual: ...
 
     def likelihood(self, examples: Examples, costs: np.ndarray) -> Likelihood:
-        """For classes, and for words that need no search."""
+        """For classes, and for sequences that need no search."""
 
     def lbfgs(self, dim: int, memory: int) -> QuasiNewton: ...

@@ -14,7 +14,7 @@ from linmc.maps import FeatureMap
 from .fitting import assess, fit_min_norm
 from .records import Fit, Job, Progress
 
-_TIE = 1e-9  # a lead below this, where the margin is 1, may be a tie that rounding has turned
+_TIE = 1e-9  # a lead below this, where the margin is 1, may be a tie that rounding has broken
 _PASSES = 1000  # the soft margin may be cut short at no cost to the bound, but not the hard one
 
 

@@ -65,7 +65,7 @@ def fit_logistic(
     sample_weight: ArrayLike | None = None,
     job: Job = _PLAIN_JOB,
 ) -> Fit:
-    """Logistic regression for classes, or a conditional random field for words."""
+    """Logistic regression for classes, or a conditional random field for sequences."""
     examples, costs = _logistic_problem(psi, X, y, C, sample_weight)
     check_min_norm(C, tol, max_iter)
     engine = parallel_engine(examples, job.backend, job.n_devices, job.across_processes)
@@ -164,9 +164,9 @@ def _logistic_problem(
         )
     examples = _examples(psi, X, y)
     if isinstance(psi, Words) and psi.forbidden:
-        letters, before = examples.y[:-1], np.roll(examples.y[:-1], 1)
+        labels, before = examples.y[:-1], np.roll(examples.y[:-1], 1)
         before[examples.offsets[:-1]] = -1
-        for place in np.flatnonzero(psi.barriers()[before, letters])[:1]:
+        for place in np.flatnonzero(psi.barriers()[before, labels])[:1]:
             raise ValueError(f"the label in {examples.locate(place)} is forbidden there")
     return examples, float(C) * _sample_weights(sample_weight, len(examples))
 

@@ -20,7 +20,7 @@ _TRIALS = 20  # in a line search
 _STALL = 50  # passes without a new least objective or gap
 
 
-class Point(NamedTuple):
+class Iterate(NamedTuple):
     w: np.ndarray
     objective: float
     gradient: np.ndarray
@@ -29,11 +29,11 @@ class Point(NamedTuple):
 
 
 @np.errstate(all="ignore")  # callers see what is not finite
-def point_at(likelihood: Likelihood, w: np.ndarray) -> Point:
+def point_at(likelihood: Likelihood, w: np.ndarray) -> Iterate:
     loss = likelihood(w)
     gradient = w + loss.gradient
     objective, gap = float(w @ w / 2 + loss.value), float(gradient @ gradient / 2)
-    return Point(w, objective, gradient, gap, max(float(loss.variance), 0))
+    return Iterate(w, objective, gradient, gap, max(float(loss.variance), 0))
 
 
 class Moments:
@@ -43,7 +43,7 @@ class Moments:
         self.basis, self.rows, others = spectrum(examples, processes)
         self.values = np.append(self.rows, others) / examples.n_labels
 
-    def turned(self, v: np.ndarray, back: bool = False) -> np.ndarray:
+    def rotated(self, v: np.ndarray, back: bool = False) -> np.ndarray:
         if self.basis is None:
             return v
         rows = v[: self.rows.size].reshape(self.rows.shape)
@@ -51,8 +51,8 @@ class Moments:
 
 
 @dataclass(frozen=True)
-class Variables:
-    """Those in which the Hessian is roughly I at this variance, and L-BFGS in them."""
+class Preconditioning:
+    """Variables in which the Hessian is roughly I at this variance, and L-BFGS in them."""
 
     variance: float
     scales: np.ndarray
@@ -61,9 +61,9 @@ class Variables:
 
 @dataclass(frozen=True)
 class Descent:
-    point: Point
+    point: Iterate
     place: np.ndarray  # in the variables
-    variables: Variables | None = None
+    variables: Preconditioning | None = None
     least: tuple[float, float] = (np.inf, np.inf)  # objective and gap so far
     idle: int = 0  # passes since either fell
 
@@ -91,12 +91,12 @@ class Logistic:
         variance = min(point.variance, self.late)
         if not (variables and variance / _DRIFT <= variables.variance <= variance * _DRIFT):
             lbfgs, place = self.engine.lbfgs(len(point.w), self.memory), np.zeros_like(point.w)
-            variables = Variables(variance, (1 + variance * moments.values) ** -0.5, lbfgs)
-        step = -variables.lbfgs.direction(place, variables.scales * moments.turned(point.gradient))
+            variables = Preconditioning(variance, (1 + variance * moments.values) ** -0.5, lbfgs)
+        step = -variables.lbfgs.direction(place, variables.scales * moments.rotated(point.gradient))
         if variables is not state.variables:  # the best length for the present variance
             squares = np.square(variables.scales * step)
             step *= step @ step / (squares @ (1 + point.variance * moments.values))
-        change = self.processes.agree(moments.turned(variables.scales * step, back=True))
+        change = self.processes.agree(moments.rotated(variables.scales * step, back=True))
         found, length = self._search(point, change)
         if not length:
             return replace(state, idle=_STALL)
@@ -128,21 +128,21 @@ class Logistic:
             stalled=not converged and state.idle >= _STALL,
         )
 
-    def _at(self, w: np.ndarray) -> Point:
+    def _at(self, w: np.ndarray) -> Iterate:
         point = point_at(self.likelihood, w)
         objective, gap, variance = self.processes.agree(
             (point.objective, point.gap, point.variance)
         )
-        return Point(w, float(objective), point.gradient, float(gap), float(variance))
+        return Iterate(w, float(objective), point.gradient, float(gap), float(variance))
 
-    def _converged(self, point: Point) -> bool:
+    def _converged(self, point: Iterate) -> bool:
         return point.gap <= self.tol * point.objective
 
     @cached_property
     def _moments(self) -> Moments:
         return Moments(self.examples, self.processes)
 
-    def _search(self, point: Point, step: np.ndarray) -> tuple[Point, float]:
+    def _search(self, point: Iterate, step: np.ndarray) -> tuple[Iterate, float]:
         """Backtrack until the objective falls. Returns a length of 0 if it never does."""
         length, slope = 1.0, self.processes.agree(point.gradient @ step)
         for _ in range(_TRIALS if slope < 0 else 0):

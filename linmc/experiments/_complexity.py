@@ -14,7 +14,7 @@ from linmc.cantor import Embedding, require_embedding
 from ._cases import Goal, by_copy, layouts
 from ._search import worst_case
 from ._support import Support
-from ._trials import Learner
+from ._trials import TrialLearner
 
 _WINDOWS = 32
 _MOST_POINTS = 64
@@ -71,7 +71,9 @@ def sample_complexity(
     n, copies = psi.n_points, psi.copies
     if not 2 <= n * copies <= _MOST_POINTS:
         raise ValueError(f"psi must have 2 to {_MOST_POINTS} shattered points, not {n * copies}.")
-    trials = Learner(partial(_errors, _seeded(learner), cache(partial(Support, psi))), ordered=True)
+    trials = TrialLearner(
+        partial(_errors, _seeded(learner), cache(partial(Support, psi))), ordered=True
+    )
     need, case = worst_case(trials, layouts(n, copies, _WINDOWS), n * copies, goal, seed)
     targets = tuple(by_copy(case.target, n, copies))
     return SampleComplexity(*need, targets if copies > 1 else targets[0], case.masses)

@@ -19,14 +19,14 @@ Formula = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.nd
 
 def bad_erm_need(n_points: int, goal: Goal) -> int:
     """On the constant star, with `n_points` in all copies. It is wrong on the points not seen."""
-    return _worst(lambda a, room, less: (a > room, a > less), light_counts(n_points - 1), goal)
+    return _worst(lambda a, most, less: (a > most, a > less), light_counts(n_points - 1), goal)
 
 
 def random_erm_need(n_points: int, goal: Goal) -> int:
     """On the constant star. It is wrong on each point not seen with probability ½."""
 
-    def formula(a: np.ndarray, room: np.ndarray, less: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        light = binom.sf(room, a, 0.5)
+    def formula(a: np.ndarray, most: np.ndarray, less: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        light = binom.sf(most, a, 0.5)
         return light, (light + binom.sf(less, a, 0.5)) / 2
 
     return _worst(formula, light_counts(n_points - 1), goal)
@@ -34,7 +34,7 @@ def random_erm_need(n_points: int, goal: Goal) -> int:
 
 def good_erm_need(copies: int, goal: Goal) -> int:
     """With one light point in each copy that is not the star. It is wrong on those not seen."""
-    return _worst(lambda a, room, less: (a > room, a > room), light_counts(copies), goal)
+    return _worst(lambda a, most, less: (a > most, a > most), light_counts(copies), goal)
 
 
 def proper_need(n: int, goal: Goal, rare: float | None = None) -> int:
@@ -44,10 +44,10 @@ def proper_need(n: int, goal: Goal, rare: float | None = None) -> int:
     """
     half = n // 2
 
-    def formula(a: np.ndarray, room: np.ndarray, less: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def formula(a: np.ndarray, most: np.ndarray, less: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         free, takes_heavy = half + a, half / (half + a + 1)
         light, beside_heavy = (
-            hypergeom.sf(room, free, a, half),
+            hypergeom.sf(most, free, a, half),
             hypergeom.sf(less, free, a, half - 1),
         )
         return light, takes_heavy * beside_heavy + (1 - takes_heavy) * light
@@ -72,8 +72,8 @@ def _worst(formula: Formula, counts: Iterable[int], goal: Goal) -> int:
 def _failure(formula: Formula, j: int, masses: np.ndarray, goal: Goal) -> np.ndarray:
     """By mass and stratum."""
     a, mass = np.arange(j + 1), masses[:, None]
-    room, less = (
+    most, less = (
         (~goal.missed(a * mass + heavy)).sum(axis=1, keepdims=True) - 1
         for heavy in (0, 1 - j * mass)
     )
-    return np.stack(formula(a, room, less), axis=-1).reshape(len(masses), -1).astype(float)
+    return np.stack(formula(a, most, less), axis=-1).reshape(len(masses), -1).astype(float)

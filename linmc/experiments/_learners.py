@@ -13,7 +13,7 @@ from linmc.cantor import Embedding
 
 from ._cases import as_flags, by_copy
 from ._support import Support
-from ._trials import Errors, Learner
+from ._trials import Errors, TrialLearner
 
 Guess = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 """From the points seen in each trial, all of them stars, to the points where it is not the star."""
@@ -57,7 +57,7 @@ def on_supports(psi: Embedding, make: Callable[[Support], OnSupport]) -> Errors:
     return lambda target, rows, rng: for_target(target)(rows)
 
 
-def in_copies(learner: Learner, n: int, copies: int) -> Learner:
+def in_copies(learner: TrialLearner, n: int, copies: int) -> TrialLearner:
     """A learner of one copy of n points, on each of several.
 
     The copies of the first Cantor class share no coordinate, so that the perceptron and the

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from ._cases import WINDOW, Goal, Layout
 from ._occupancy import Shape, laws
-from ._trials import BATCH, Learner
+from ._trials import BATCH, TrialLearner
 
 _NEGLIGIBLE = 0.01  # of δ: a stratum that is never this likely is not tried
 
@@ -22,7 +22,7 @@ class Screen:
     """Shows a learner sets of points. An ordered one gets each as a sample of `size` examples."""
 
     def __init__(
-        self, learner: Learner, n_points: int, size: int, goal: Goal, rng: np.random.Generator
+        self, learner: TrialLearner, n_points: int, size: int, goal: Goal, rng: np.random.Generator
     ) -> None:
         self.learner, self.n_points, self.goal, self.rng = learner, n_points, goal, rng
         self.size = max(size, n_points)

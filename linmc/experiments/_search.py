@@ -18,14 +18,14 @@ import numpy as np
 from ._cases import WINDOW, Case, Goal, Layout
 from ._occupancy import exact_need, rough_needs
 from ._screen import Screen
-from ._trials import Estimate, Learner, Trials
+from ._trials import Need, TrialLearner, Trials
 
 _FINALISTS = 2
 _PILOT, _SCREEN, _MEASURE, _CHALLENGE = range(4)  # each has a stream of random numbers
 
 
 class Worst(NamedTuple):
-    need: Estimate
+    need: Need
     case: Case
 
 
@@ -36,7 +36,7 @@ class _Ranked(NamedTuple):
 
 
 def worst_case(
-    learner: Learner, layouts: Sequence[Layout], n_points: int, goal: Goal, seed: int
+    learner: TrialLearner, layouts: Sequence[Layout], n_points: int, goal: Goal, seed: int
 ) -> Worst:
     usual = _usual(layouts)
     masses = [goal.light_masses(len(layout.light)) for layout in usual]
@@ -52,7 +52,7 @@ def worst_case(
         layout = ranked.layout
         if sum(layout.shape) <= learner.exact_up_to:
             m, mass = exact_need(layout.shape, screen.exact_failures(layout), goal)
-            exact.append(Worst(Estimate(m, m, m), layout.case(mass, n_points)))
+            exact.append(Worst(Need(m, m, m), layout.case(mass, n_points)))
         else:
             others.append(ranked)
     if not others or any(worst.need.value >= others[0].need for worst in exact):
@@ -65,7 +65,7 @@ def worst_case(
     return max([*exact, measured], key=_value)
 
 
-def _measure(learner: Learner, cases: list[Case], guess: int, goal: Goal, seed: int) -> Worst:
+def _measure(learner: TrialLearner, cases: list[Case], guess: int, goal: Goal, seed: int) -> Worst:
     """The need at the first case, unless another proves harder.
 
     The screen may have ranked them wrongly, so the interval's upper end holds for all of them.

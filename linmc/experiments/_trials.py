@@ -27,7 +27,7 @@ _HOPELESS = 200  # times the wait for the lightest point
 
 
 @dataclass(frozen=True)
-class Learner:
+class TrialLearner:
     """A learner, run on many trials at once, with what is known of it and what it can afford."""
 
     errors: Errors
@@ -37,7 +37,7 @@ class Learner:
     screening: int = 1536  # the sets that it is shown in a round of the search
 
 
-class Estimate(NamedTuple):
+class Need(NamedTuple):
     value: int
     low: int
     high: int
@@ -54,18 +54,18 @@ class Trials:
     """A learner's trials on some cases. No two objects with different `seed`s share a trial."""
 
     def __init__(
-        self, learner: Learner, cases: Sequence[Case], goal: Goal, seed: Sequence[int]
+        self, learner: TrialLearner, cases: Sequence[Case], goal: Goal, seed: Sequence[int]
     ) -> None:
         self.learner, self.cases, self.goal, self.seed = learner, cases, goal, seed
         self.order = list(range(len(cases)))
         self.limit = _HOPELESS / min(case.masses[case.masses > 0].min() for case in cases)
         self.grades: dict[tuple[int, int], _Grade] = {}
 
-    def need(self, guess: int) -> Estimate:
+    def need(self, guess: int) -> Need:
         """The need at the worst of the cases. A near `guess` saves trials."""
         value = self._least(_Grade.PASSES, guess)
         low, high = self._least(_Grade.FAILS, value), self._least(_Grade.SURELY_PASSES, value)
-        return Estimate(value, min(low, value), max(high, value))
+        return Need(value, min(low, value), max(high, value))
 
     def surely_failing(self, m: int) -> list[Case]:
         return [case for c, case in enumerate(self.cases) if self._grade(c, m) < _Grade.FAILS]

@@ -58,14 +58,14 @@ class Network:
         supply = np.maximum(self.gains * level.denominator - level.numerator, 0)
         rows, points = np.nonzero((self.costs[self.edges] > 0) & (supply > 0)[:, None])
         used, slots = np.unique(self.edges[rows, points], return_inverse=True)
-        room = self.costs[used] * level.denominator
+        exits = self.costs[used] * level.denominator
 
         edge_nodes = n_rows + np.arange(len(used))
         source, sink = n_rows + len(used), n_rows + len(used) + 1
         tails = np.concatenate([np.full(n_rows, source), rows, edge_nodes])
         heads = np.concatenate([np.arange(n_rows), edge_nodes[slots], np.full(len(used), sink)])
         # An arc from a row to an edge is wider than the edge's exit, so no least cut crosses it.
-        widths = np.concatenate([supply, room[slots] + 1, room])
+        widths = np.concatenate([supply, exits[slots] + 1, exits])
         arcs = (tails.astype(np.int32), heads.astype(np.int32))
         capacity = sparse.csr_array((widths.astype(np.int32), arcs), shape=(sink + 1, sink + 1))
 

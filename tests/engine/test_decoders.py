@@ -1,4 +1,4 @@
-"""Forbidden transitions, lists of readings and the search, judged by enumeration."""
+"""Forbidden transitions, n-best lists and the search, judged by enumeration."""
 
 import subprocess
 import sys
@@ -110,7 +110,7 @@ def test_a_length_with_no_allowed_word_is_refused(backend):
     ("transitions", "backend"),
     [("counts", "numba"), (None, "numba"), ("presence", "numba"), ("presence", "jax")],
 )
-def test_the_best_readings_are_those_of_enumeration(transitions, backend, forbidden):
+def test_the_n_best_are_those_of_enumeration(transitions, backend, forbidden):
     psi = constrained(transitions, forbidden)
     for seed, n in (0, 10**30), (1, 10**30), (2, 7), (3, 1):
         X, w, starts = drawn(psi, seed, [3, 0, 1, 4, 0])
@@ -132,7 +132,7 @@ def test_the_best_readings_are_those_of_enumeration(transitions, backend, forbid
                 assert len({*map(tuple, words)} & allowed) == len(words)
 
 
-def test_readings_of_no_sequences_and_of_a_very_long_one():
+def test_the_n_best_of_no_sequences_and_of_a_very_long_one():
     X, w, starts = drawn(psi := constrained("counts"), 0, [10_000])
     reader = decoder(psi, w)
     assert [a.shape for a in reader.n_best(X[0][:0], starts[:1], 5)] == [(2, 0), (0, 2)]
@@ -169,7 +169,7 @@ def test_a_search_that_spends_its_budget_is_refused(backend):
         passes.run(Weights(w, np.zeros(0)), time=0, learn=False)
 
 
-def test_readings_need_no_jax():
+def test_the_n_best_need_no_jax():
     code = """
 import sys, numpy as np
 from linmc._engine import decoder

@@ -153,8 +153,8 @@ def test_jax_frees_the_code_of_maps_that_are_no_longer_used():
 def test_the_choice_to_stream_counts_the_solvers_arrays(monkeypatch):
     psi, X, y = gaussian(0, 1000, 8, 10)
     examples, engine = examples_of(psi, X, y), JaxEngine(1)
-    for room, streamed in [(3 * X.nbytes, True), (20 * X.nbytes, False)]:
-        monkeypatch.setattr(devices.DeviceGroup, "room", lambda _, room=room: room)
+    for capacity, streamed in [(3 * X.nbytes, True), (20 * X.nbytes, False)]:
+        monkeypatch.setattr(devices.DeviceGroup, "capacity", lambda _, capacity=capacity: capacity)
         assert engine.dual(examples, np.ones(len(y))).sample.streamed == streamed
 
 
@@ -171,7 +171,7 @@ def test_a_newton_step_comes_back_to_the_host_twice(name, monkeypatch):
     psi, X, y = problem(name, 0, noise=0.3)
     learner = SoftMargin(JaxEngine(1), examples_of(psi, X, y), np.ones(len(y)), tol=1e-12)
     state = learner.start({})
-    while not isinstance(state.method, newton.Settings):
+    while not isinstance(state.method, newton.NewtonState):
         state = learner.step(state)
     monkeypatch.setattr(jax, "device_get", fetch)
     for _ in range(4):

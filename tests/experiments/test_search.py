@@ -12,7 +12,7 @@ from linmc.experiments import _complexity, _exact, sample_complexity
 from linmc.experiments._cases import Goal, Layout, as_flags, layouts
 from linmc.experiments._plans import Settings, gaps
 from linmc.experiments._search import worst_case
-from linmc.experiments._trials import Learner
+from linmc.experiments._trials import TrialLearner
 from linmc.maps import Multivector
 from tests.experiments.definitions import learner_need, need
 
@@ -61,7 +61,7 @@ def test_on_few_points_the_search_is_exact_for_any_learner_of_sets(seed):
         return need(masses, failure)
 
     cases = [a.case(m, n) for a in layouts(n, 1, 0) for m in goal.light_masses(len(a.light))]
-    (value, low, high), case = search(Learner(errors, exact_up_to=n), n)
+    (value, low, high), case = search(TrialLearner(errors, exact_up_to=n), n)
     assert value == low == high == exactly(*case) == max(exactly(*case) for case in cases)
 
 
@@ -92,7 +92,9 @@ def test_the_search_over_copies_reaches_the_formula(name):
 @pytest.fixture
 def brief(monkeypatch):
     """A quarter of the trials."""
-    monkeypatch.setattr(_complexity, "Learner", partial(Learner, doublings=3, screening=512))
+    monkeypatch.setattr(
+        _complexity, "TrialLearner", partial(TrialLearner, doublings=3, screening=512)
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,14 +4,14 @@ import pytest
 from linmc.experiments import _exact
 from linmc.experiments._cases import Goal, Layout
 from linmc.experiments._occupancy import exact_need
-from linmc.experiments._trials import Learner, Trials
+from linmc.experiments._trials import TrialLearner, Trials
 
 STAR = Layout(0, tuple(range(7)), (7,))
 
 
 def memoriser_need(goal, seed=0, doublings=2):
     """It errs on all that it has not seen, as the bad ERM does on the constant star."""
-    learner = Learner(lambda target, sets, rng: ~sets, doublings=doublings)
+    learner = TrialLearner(lambda target, sets, rng: ~sets, doublings=doublings)
     cases = [STAR.case(mass, 8) for mass in goal.light_masses(7)[:4]]
     return Trials(learner, cases, goal, [seed]).need(goal.wait)
 
@@ -33,7 +33,7 @@ def test_other_accuracies_and_confidences(epsilon, delta):
 
 def test_a_learner_that_is_always_right_needs_one_example_and_one_never_right_is_reported():
     def need(wrong):
-        learner = Learner(lambda target, sets, rng: np.full(sets.shape, wrong), doublings=0)
+        learner = TrialLearner(lambda target, sets, rng: np.full(sets.shape, wrong), doublings=0)
         return Trials(learner, [STAR.case(0.1, 8)], Goal(), [0]).need(10)
 
     assert need(False) == (1, 1, 1)

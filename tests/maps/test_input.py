@@ -76,7 +76,7 @@ def test_bad_arguments_are_refused(make):
         make()
 
 
-def test_a_long_word_pads_no_others_and_changes_no_reading():
+def test_a_long_word_pads_no_others_and_changes_no_labelling():
     rng = np.random.default_rng(0)
     short, long = list(rng.normal(size=(500, 3, 2))), rng.normal(size=(10_000, 2))
     w = rng.normal(size=WORDS.dim)

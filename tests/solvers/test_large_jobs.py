@@ -55,7 +55,7 @@ def test_a_memory_map_is_read_in_pieces(learner, tmp_path, monkeypatch):
 def test_data_too_large_for_the_device_are_streamed(learner, monkeypatch):
     psi, X, y = problem("sparse", 0, m=60)
     expected = LEARNERS[learner](psi, given("sparse", X), y)
-    monkeypatch.setattr(devices.DeviceGroup, "room", lambda _: 0)
+    monkeypatch.setattr(devices.DeviceGroup, "capacity", lambda _: 0)
     fit = LEARNERS[learner](psi, given("sparse", X), y, job=Job(backend="jax"))
     assert_same(fit, expected, learner)
 

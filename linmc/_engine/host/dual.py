@@ -121,11 +121,11 @@ class HostSubproblem(EagerSubproblem):
     def hessian(self, p: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         face = (p > 0) & ((p > 0).sum(axis=1, keepdims=True) > 1)
         atoms, owners = self.table.atoms[np.flatnonzero(face)], np.nonzero(face)[0]
-        costs, sizes, turned = self.table.costs[owners, 0], face.sum(axis=1)[owners], atoms.T
+        costs, sizes, transposed = self.table.costs[owners, 0], face.sum(axis=1)[owners], atoms.T
 
         def product(v: np.ndarray) -> np.ndarray:
             scores = atoms @ v
-            return turned @ (costs * (scores - np.bincount(owners, scores)[owners] / sizes))
+            return transposed @ (costs * (scores - np.bincount(owners, scores)[owners] / sizes))
 
         return product
 

@@ -15,13 +15,13 @@ from .listed import BatchedMap
 _EMPTY = -1e20  # the value of an empty slot, which holds another copy of the true label
 
 
-class Variables(NamedTuple):
+class Slots(NamedTuple):
     mass: Array  # example × candidate
     labels: Array | None  # example × (position ×) candidate, the true label first; None for all
     earlier: Array | None  # the mass at the last extrapolation, once there has been one
 
 
-def distances(y: Array, variables: Variables) -> Array:
+def distances(y: Array, variables: Slots) -> Array:
     """Δ(y, candidate)."""
     labels = variables.labels
     labels = jnp.arange(variables.mass.shape[1], dtype=y.dtype) if labels is None else labels
@@ -30,13 +30,13 @@ def distances(y: Array, variables: Variables) -> Array:
 
 
 def values(
-    psi: BatchedMap, w: Array, block: Block, variables: Variables, loss: Array | float = 1.0
+    psi: BatchedMap, w: Array, block: Block, variables: Slots, loss: Array | float = 1.0
 ) -> Array:
     """Score + loss × Δ for each candidate, less the greatest."""
     return values_from(psi.scores(w, block.x, variables.labels), block.y, variables, loss)
 
 
-def values_from(scores: Array, y: Array, variables: Variables, loss: Array | float = 1.0) -> Array:
+def values_from(scores: Array, y: Array, variables: Slots, loss: Array | float = 1.0) -> Array:
     distance = distances(y, variables)
     scores += loss * distance
     if variables.labels is not None:
@@ -44,21 +44,21 @@ def values_from(scores: Array, y: Array, variables: Variables, loss: Array | flo
     return scores - scores.max(axis=1, keepdims=True)
 
 
-def admit(variables: Variables, rivals: Array, values: Array) -> tuple[Variables, Array]:
-    """Put new rivals in the slots of the worst idle candidates. Also says who found no room."""
+def admit(variables: Slots, rivals: Array, values: Array) -> tuple[Slots, Array]:
+    """Put new rivals in the slots of the worst idle candidates. Also says who found no slot."""
     mass, labels, earlier = variables
     assert labels is not None
-    slots, words = jnp.arange(mass.shape[1]), rivals.ndim == 2
-    slot, room = first_max(jnp.where((mass > 0) | (slots == 0), -jnp.inf, -values))
+    slots, sequences = jnp.arange(mass.shape[1]), rivals.ndim == 2
+    slot, idleness = first_max(jnp.where((mass > 0) | (slots == 0), -jnp.inf, -values))
     same = labels == rivals[..., None]
-    new = ~(same.all(axis=1) if words else same).any(axis=1)
-    taken = (new & (room > -jnp.inf))[:, None] & (slots == slot[:, None])
-    labels = jnp.where(taken[:, None] if words else taken, rivals[..., None], labels)
+    new = ~(same.all(axis=1) if sequences else same).any(axis=1)
+    taken = (new & (idleness > -jnp.inf))[:, None] & (slots == slot[:, None])
+    labels = jnp.where(taken[:, None] if sequences else taken, rivals[..., None], labels)
     earlier = None if earlier is None else jnp.where(taken, 0, earlier)
-    return Variables(mass, labels, earlier), new & (room == -jnp.inf)
+    return Slots(mass, labels, earlier), new & (idleness == -jnp.inf)
 
 
-def renew(variables: Variables, scores: Array) -> Variables:
+def renew(variables: Slots, scores: Array) -> Slots:
     """Given all labels' scores, put the best in the slots of the other idle candidates."""
     mass, labels, earlier = variables
     assert labels is not None
@@ -73,7 +73,7 @@ def renew(variables: Variables, scores: Array) -> Variables:
     meet = numbered(idle, 0)[:, :, None] == numbered(~same.any(axis=1), -1)[:, None]
     comer = jnp.where(meet, rivals[:, None], -1).max(axis=2)
     earlier = None if earlier is None else jnp.where(comer >= 0, 0, earlier)
-    return Variables(mass, jnp.where(comer >= 0, comer, labels), earlier)
+    return Slots(mass, jnp.where(comer >= 0, comer, labels), earlier)
 
 
 def _shortlist(scores: Array, y: Array, n: int) -> Array:

@@ -8,7 +8,7 @@ from linmc._engine.examples import Examples, spans
 from linmc._engine.protocol import Multipliers
 
 from .blocks import leaf, round_up
-from .candidates import Variables
+from .candidates import Slots
 from .packing import places
 from .sample import Sample
 
@@ -17,7 +17,7 @@ def least_slots(examples: Examples) -> int:
     return 64 if examples.starts is None else 16
 
 
-def multipliers_of(sample: Sample, all_variables: list[Variables]) -> Multipliers:
+def multipliers_of(sample: Sample, all_variables: list[Slots]) -> Multipliers:
     examples = sample.examples
     found = [Multipliers(np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int32))]
     for part, variables in zip(sample.parts, all_variables, strict=True):
@@ -34,7 +34,7 @@ def multipliers_of(sample: Sample, all_variables: list[Variables]) -> Multiplier
     return Multipliers(rows[order], masses[order], rivals[letters])
 
 
-def variables_of(sample: Sample, given: Multipliers, listed: bool) -> list[Variables]:
+def variables_of(sample: Sample, given: Multipliers, listed: bool) -> list[Slots]:
     """On the host. If `listed`, every label is a candidate."""
     examples, (rows, masses, rivals), found = sample.examples, given, []
     firsts, rivals = offsets(examples.lengths[rows]), np.append(rivals, 0)
@@ -55,5 +55,5 @@ def variables_of(sample: Sample, given: Multipliers, listed: bool) -> list[Varia
         mass = np.zeros((len(y), width))
         mass[at, slot] = masses[mine]
         mass[np.arange(len(y)), own] = np.maximum(1 - np.bincount(at, masses[mine], len(y)), 0)
-        found.append(Variables(leaf(mass), None if labels is None else leaf(labels), None))
+        found.append(Slots(leaf(mass), None if labels is None else leaf(labels), None))
     return found

@@ -6,7 +6,7 @@ import numpy as np
 from linmc._base.arrays import Matrix
 from linmc._engine.examples import Examples
 from linmc._engine.map_protocol import SequenceMap
-from linmc._engine.n_best import WordDecoder
+from linmc._engine.n_best import SequenceDecoder
 from linmc._engine.protocol import Csr
 
 from .devices import DeviceGroup
@@ -14,7 +14,7 @@ from .likelihood import marginals
 from .sample import Sample
 
 
-class JaxDecoder(WordDecoder):
+class JaxDecoder(SequenceDecoder):
     def __init__(self, psi: SequenceMap, weights: np.ndarray, group: DeviceGroup) -> None:
         super().__init__(psi, weights)
         self.group = group

@@ -63,7 +63,7 @@ class DeviceGroup(Processes):
         name = f"{self.n_devices} × {name}" if self.n_devices > 1 else name
         return f"{name} in each of {self.size} processes" if self.size > 1 else name
 
-    def room(self) -> float:
+    def capacity(self) -> float:
         """How many bytes may stay on the devices, leaving space for the kernels' temporaries."""
         stats = self.devices[0].memory_stats()
         return 0.75 * self.n_devices * stats["bytes_limit"] if stats else np.inf

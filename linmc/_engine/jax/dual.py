@@ -13,7 +13,7 @@ from linmc._engine.protocol import DualPoint, Evaluation, Multipliers
 
 from . import candidates, conversion
 from .blocks import Block, as_tiles, first_max, in_tiles, pick, round_up
-from .candidates import Variables
+from .candidates import Slots
 from .devices import DeviceGroup, Kernel, updating_kernel
 from .listed import GPU_SCALE, BatchedMap
 from .packing import input_size
@@ -22,7 +22,7 @@ from .simplex import project
 from .subproblem import Active, JaxSubproblem
 from .sweeps import Schedule, Swept, sweep
 
-Point: TypeAlias = DualPoint[list[Variables]]
+Point: TypeAlias = DualPoint[list[Slots]]
 
 _MANY_LABELS = 200
 _LISTED = 2**26  # masses that are affordable whatever the size of the data
@@ -79,7 +79,7 @@ class JaxDual:
     def evaluate(self, point: Point, w: np.ndarray, reach: float) -> tuple[Point, Evaluation]:
         shared, found = self.group.share(w), np.zeros((4, len(self.examples) + 1))
 
-        def launch(i: int, part: Part) -> tuple[Variables, Array]:
+        def launch(i: int, part: Part) -> tuple[Slots, Array]:
             given = point.variables[i], part.block(), self.costs[i]
             return _evaluate(self.group, self.psi, shared, *given)
 
@@ -183,11 +183,11 @@ def _kept(load: Callable[[], Block]) -> Callable[[], Block]:
 
 @updating_kernel
 def _totals(
-    psi: BatchedMap, _: tuple[()], sums: Array, block: Block, variables: Variables, costs: Array
+    psi: BatchedMap, _: tuple[()], sums: Array, block: Block, variables: Slots, costs: Array
 ) -> Array:
     """Add the weights and the gain, from the rivals' masses alone."""
 
-    def add(sums: tuple[Array, Array], tile: tuple[Block, Variables, Array]) -> tuple[tuple, None]:
+    def add(sums: tuple[Array, Array], tile: tuple[Block, Slots, Array]) -> tuple[tuple, None]:
         block, variables, cost = tile
         distance = candidates.distances(block.y, variables)
         rivals = jnp.where(distance > 0, jnp.maximum(variables.mass, 0), 0)
@@ -203,11 +203,11 @@ def _totals(
 
 @updating_kernel
 def _evaluate(
-    psi: BatchedMap, w: Array, variables: Variables, block: Block, costs: Array
-) -> tuple[Variables, Array]:
+    psi: BatchedMap, w: Array, variables: Slots, block: Block, costs: Array
+) -> tuple[Slots, Array]:
     """New candidates, and for each example its loss, what is excluded, the rival's value, slack."""
 
-    def evaluate(tile: tuple[Variables, Block, Array]) -> tuple[Variables, Array]:
+    def evaluate(tile: tuple[Slots, Block, Array]) -> tuple[Slots, Array]:
         variables, block, cost = tile
         rival, value = psi.best_rivals(w, block, block.y, 1)  # XLA scores the labels only once
         mass, excluded = variables.mass, jnp.zeros_like(value)
@@ -231,7 +231,7 @@ def _evaluate(
 
 
 @Kernel
-def _onward(_: None, factor: Array, variables: Variables) -> Variables:
+def _onward(_: None, factor: Array, variables: Slots) -> Slots:
     mass, labels, earlier = variables
     step = 0 if earlier is None else factor * (mass - earlier)
-    return Variables(project(jnp.where(mass > 0, mass + step, -2), mass), labels, jnp.copy(mass))
+    return Slots(project(jnp.where(mass > 0, mass + step, -2), mass), labels, jnp.copy(mass))

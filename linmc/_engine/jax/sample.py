@@ -34,7 +34,7 @@ class Part:
     block: Callable[[], Block]
 
 
-class Rivals(NamedTuple):
+class BestRivals(NamedTuple):
     """What the oracle says of each of this process's examples."""
 
     values: np.ndarray  # its best rival's value; −inf for an example outside the sample
@@ -67,15 +67,15 @@ class Sample:
         subset._hold(np.flatnonzero(chosen & self.members))
         return subset
 
-    def oracle(self, w: np.ndarray, loss: float = 0.0, rivals: bool = True) -> Rivals:
+    def oracle(self, w: np.ndarray, loss: float = 0.0, rivals: bool = True) -> BestRivals:
         """One pass: the best rival of every example, or else its best label."""
-        found = Rivals(np.full(len(self.examples) + 1, -np.inf), self.examples.y.copy())
+        found = BestRivals(np.full(len(self.examples) + 1, -np.inf), self.examples.y.copy())
         shared = self.group.share((w, np.float64(loss), np.bool_(rivals)))
         answers = self.each(lambda _, part: oracle(self.group, self.psi, shared, part.block()))
         for part, (labels, values) in zip(self.parts, jax.device_get(answers), strict=True):
             found.values[part.rows] = values
             found.labels[places(self.examples, part.rows, part.shape)] = labels
-        return Rivals(found.values[:-1], found.labels)
+        return BestRivals(found.values[:-1], found.labels)
 
     def each(self, launch: Callable[[int, Part], T]) -> list[T]:
         """`launch(number, part)` for every part. Streaming reads one part ahead, and no more."""
@@ -101,9 +101,13 @@ class Sample:
         self.parts = [self.part(*piece, not self.streamed) for piece in self._pieces(rows)]
 
     def _pieces(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Shape]]:
-        room, n_devices = STREAMED_ROOM * (1 if self.group.on_cpu else 16), self.group.n_devices
+        capacity, n_devices = STREAMED_ROOM * (1 if self.group.on_cpu else 16), self.group.n_devices
         for shape, bucket in buckets(self.examples, rows):
-            most = room // (input_size(self.examples, shape) or 1) if self.streamed else len(bucket)
+            most = (
+                capacity // (input_size(self.examples, shape) or 1)
+                if self.streamed
+                else len(bucket)
+            )
             for piece in divide(bucket, max(most, 1), n_devices):
                 yield piece.reshape(-1, n_devices).T.ravel(), shape
 
@@ -114,7 +118,7 @@ def _load(examples: Examples, group: DeviceGroup, rows: np.ndarray, shape: Shape
 
 def is_streamed(examples: Examples, group: DeviceGroup, solver_bytes: float = 0) -> bool:
     inputs = (20 if examples.sparse else 9) * examples.n_numbers  # with indices and padding
-    return examples.mapped or inputs + solver_bytes > group.room()
+    return examples.mapped or inputs + solver_bytes > group.capacity()
 
 
 def divide(rows: np.ndarray, most: int, n_devices: int = 1) -> np.ndarray:

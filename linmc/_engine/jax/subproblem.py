@@ -19,7 +19,7 @@ from linmc._engine.protocol import DualPoint, Proposal, Scalar, Vector
 
 from . import candidates
 from .blocks import Block, put, take, take_block
-from .candidates import Variables
+from .candidates import Slots
 from .devices import DeviceGroup, Kernel
 from .listed import BatchedMap
 from .simplex import project
@@ -33,7 +33,7 @@ class Active(NamedTuple):
     """Some examples of a part."""
 
     block: Block | None  # None while it is on the host
-    variables: Variables
+    variables: Slots
     costs: Array
     tiles: Array  # tile × example, as rows of the block; the padding, −1, comes last
 
@@ -148,7 +148,7 @@ def _over_tiles(tiles: Array, step: Callable[[T, Array], T], state: T) -> T:
     return jax.lax.fori_loop(0, (tiles[:, 0] >= 0).sum(), lambda j, s: step(s, tiles[j]), state)
 
 
-def _tile(part: Active, index: Array) -> tuple[Block, Variables, Array]:
+def _tile(part: Active, index: Array) -> tuple[Block, Slots, Array]:
     assert part.block is not None
     cost = jnp.where(index >= 0, take(part.costs, index), 0)
     return take_block(part.block, index), take(part.variables, index), cost[:, None]

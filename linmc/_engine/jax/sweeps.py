@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from .blocks import Block, Sparse, first_max, put, take, take_block
-from .candidates import Variables, admit, distances, values
+from .candidates import Slots, admit, distances, values
 from .devices import updating_kernel
 from .listed import BatchedMap
 from .simplex import project
@@ -40,14 +40,14 @@ class Swept(NamedTuple):
 def sweep(
     psi: BatchedMap,
     n_sweeping: Array,
-    state: tuple[Swept, list[Variables]],
+    state: tuple[Swept, list[Slots]],
     schedules: list[Schedule],
-) -> tuple[Swept, list[Variables]]:
+) -> tuple[Swept, list[Slots]]:
     """Each turn takes a batch from every part. Taking the parts whole needs far more sweeps."""
 
     def turn(
-        state: tuple[Swept, list[Variables]], batches: list[Array]
-    ) -> tuple[tuple[Swept, list[Variables]], None]:
+        state: tuple[Swept, list[Slots]], batches: list[Array]
+    ) -> tuple[tuple[Swept, list[Slots]], None]:
         (w, gain, history), moved = state[0], []
         for variables, (block, costs, _), index in zip(state[1], schedules, batches, strict=True):
             cost = jnp.where(index >= 0, n_sweeping * take(costs, index), 0)
@@ -57,8 +57,8 @@ def sweep(
         return (Swept(w, gain, history), moved), None
 
     def stretch(
-        state: tuple[Swept, list[Variables]], orders: list[Array]
-    ) -> tuple[tuple[Swept, list[Variables]], None]:
+        state: tuple[Swept, list[Slots]], orders: list[Array]
+    ) -> tuple[tuple[Swept, list[Slots]], None]:
         (w, gain, history), variables = jax.lax.scan(turn, state, orders)[0]
         return (Swept(w, gain, history + w), variables), None
 
@@ -66,8 +66,8 @@ def sweep(
 
 
 def _ascend(
-    psi: BatchedMap, w: Array, block: Block, batch: Variables, cost: Array
-) -> tuple[Array, Variables, Array]:
+    psi: BatchedMap, w: Array, block: Block, batch: Slots, cost: Array
+) -> tuple[Array, Slots, Array]:
     """A projected gradient step for each example. Returns weights, variables and the gain."""
     words, before, cost = block.y.ndim > 1, values(psi, w, block, batch), cost[:, None]
     if words:

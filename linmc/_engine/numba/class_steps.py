@@ -20,7 +20,7 @@ def ascend(
     cost: float,
     variables: Variables,
     values: np.ndarray,
-    room: Scratch,
+    scratch: Scratch,
 ) -> tuple[float, float]:
     """The exact step for example i. Returns its gain, and the gap that the example had.
 
@@ -39,7 +39,7 @@ def ascend(
     project(values)
     for j in range(len(mass)):
         mass[j], values[j] = values[j], cost * (values[j] - mass[j])
-    classes.add_atoms(i, w, labels, values, room)
+    classes.add_atoms(i, w, labels, values, scratch)
     return -values[0], cost * gap
 
 
@@ -62,7 +62,7 @@ def renew(
 ) -> None:
     """From the k scores of some examples: their candidates, and the three rows of `found`.
 
-    Those are the best rival's value, the slack, and what a lack of room excludes.
+    Those are the best rival's value, the slack, and what a lack of slots excludes.
     """
     candidates = variables.candidates
     for i in range(start, start + len(table)):
@@ -87,9 +87,9 @@ def renew(
         found[2, i] = max(outside - inside, 0.0) if count == len(labels) else 0.0
 
         # The best of the others follow, in falling order. Ties go by a hash of the example.
-        room, n_new = min(len(labels) - count, max(_FEWEST_NEW, count)), 0
+        n_free, n_new = min(len(labels) - count, max(_FEWEST_NEW, count)), 0
         floor, n_above = lowest - reach, 0
-        for label in range(k if room and outside > floor else 0):
+        for label in range(k if n_free and outside > floor else 0):
             above[n_above] = label
             n_above += scores[label] > floor
         turn = i * 2654435761 % max(n_above, 1)
@@ -97,10 +97,10 @@ def renew(
             turn = turn + 1 if turn + 1 < n_above else 0
             label = above[turn]
             if scores[label] > floor:
-                j = min(n_new, room - 1)
+                j = min(n_new, n_free - 1)
                 while j and values[j - 1] < scores[label]:
                     values[j], labels[count + j] = values[j - 1], labels[count + j - 1]
                     j -= 1
-                values[j], labels[count + j], n_new = scores[label], label, min(n_new + 1, room)
-                floor = values[room - 1] if n_new == room else floor
+                values[j], labels[count + j], n_new = scores[label], label, min(n_new + 1, n_free)
+                floor = values[n_free - 1] if n_new == n_free else floor
         candidates.used[i] = count + n_new

@@ -4,7 +4,7 @@ import numpy as np
 
 from linmc._base.arrays import Matrix
 from linmc._engine.map_protocol import SequenceMap
-from linmc._engine.n_best import WordDecoder
+from linmc._engine.n_best import SequenceDecoder
 from linmc._engine.protocol import Csr
 
 from .compiling import frozen, inner, kernel
@@ -18,7 +18,7 @@ from .threads import in_pieces
 _SHORT = 512  # positions that are not worth handing to threads
 
 
-class NumbaDecoder(WordDecoder):
+class NumbaDecoder(SequenceDecoder):
     def __init__(self, psi: SequenceMap, weights: np.ndarray) -> None:
         super().__init__(psi, weights)
         self._is_chain = not (psi.needs_search() or psi.averaged)
@@ -51,8 +51,8 @@ class NumbaDecoder(WordDecoder):
         def search(start: int, stop: int) -> None:
             some = frozen(np.unique(starts[start : stop + 1]), np.int64)  # none is empty
             structure = structure_of(psi, inputs, np.zeros(n_positions, np.int32), some)
-            room, n = scratch_for(longest, q, searching=True), len(some) - 1
-            find_best(structure, w, 0.0, False, np.arange(n), letters, np.empty(n), room)
+            scratch, n = scratch_for(longest, q, searching=True), len(some) - 1
+            find_best(structure, w, 0.0, False, np.arange(n), letters, np.empty(n), scratch)
 
         in_pieces(read if self._is_chain else search, n_words, n_positions * q * (q + 32))
         return letters

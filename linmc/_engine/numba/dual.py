@@ -107,12 +107,12 @@ class NumbaDual:
         reach: float,
         found: np.ndarray,
         values: np.ndarray,
-        room: Scratch,
+        scratch: Scratch,
     ) -> None:
         """Admit the best rivals of these words."""
         structure = self.oracle.structure
-        find_best(structure, w, 1.0, True, rows, self._rivals, found[0], room)
-        word_steps.renew(structure, rows, w, self._rivals, variables, reach, found, values, room)
+        find_best(structure, w, 1.0, True, rows, self._rivals, found[0], scratch)
+        word_steps.renew(structure, rows, w, self._rivals, variables, reach, found, values, scratch)
 
     def _scores(self, w: np.ndarray, start: int, stop: int) -> np.ndarray:
         rows, k = self.oracle.rows, self.examples.n_labels
@@ -127,7 +127,7 @@ class NumbaDual:
     def sweep(
         self, point: Point, active: np.ndarray, reach: float, budget: int, seed: int
     ) -> tuple[Point, np.ndarray]:
-        (variables, w, gain), room, m = point, self.oracle.scratch(), len(self.costs)
+        (variables, w, gain), scratch, m = point, self.oracle.scratch(), len(self.costs)
         rows, random, gaps = np.flatnonzero(active), np.random.default_rng(seed), np.zeros(m)
         w, capacity, found = w.copy(), self._capacity(variables), np.empty((3, m))
         buffers = word_steps.Buffers(np.empty(capacity), np.empty(capacity), np.zeros(len(w)))
@@ -143,14 +143,20 @@ class NumbaDual:
                 piece = order[start : start + size]
                 if ask:
                     asked = np.unique(piece)
-                    self._ask(asked, w, variables, reach, found, buffers.by_candidate, room)
+                    self._ask(asked, w, variables, reach, found, buffers.by_candidate, scratch)
                 structure, what = self._for_sweeps, (piece, w, self.costs)
                 if self.classes and isinstance(structure, Classes):
                     gain += sweeps.sweep_classes(
-                        structure, *what, self._squares, variables, gaps, buffers.by_candidate, room
+                        structure,
+                        *what,
+                        self._squares,
+                        variables,
+                        gaps,
+                        buffers.by_candidate,
+                        scratch,
                     )
                 else:
-                    gain += sweeps.sweep_words(structure, *what, variables, gaps, buffers, room)
+                    gain += sweeps.sweep_words(structure, *what, variables, gaps, buffers, scratch)
                 visits += len(piece)
                 if visits >= due:
                     _add_to(history, w)

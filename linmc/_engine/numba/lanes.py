@@ -159,7 +159,7 @@ def prefetch(builder: ir.IRBuilder, array: ir.Value, start: ir.Value) -> None:
 
 
 def padded(n: int) -> int:
-    """The room that n numbers need if they are stored by whole lanes."""
+    """The length that n numbers need if they are stored by whole lanes."""
     return -(-n // WIDTH) * WIDTH
 
 

@@ -13,7 +13,7 @@ from linmc._engine.protocol import LogLoss
 from .class_steps import score_rows
 from .compiling import frozen, kernel
 from .lanes import WIDTH, add_multiple, add_product, fill, load, padded, store, times, total
-from .marginals import Links, links_of, normalise, room_for
+from .marginals import Links, links_of, messages_for, normalise
 from .rows import SparseRows, rows_of
 from .threads import in_pieces
 
@@ -46,7 +46,11 @@ class NumbaLikelihood:
     @np.errstate(all="ignore")  # the learner sees what is not finite
     def _over(self, cuts: list[int], w: np.ndarray, links: Links) -> LogLoss:
         k, n, gradient = self.psi.n_labels, self.psi.n_features, np.zeros(len(w) + WIDTH)[:-WIDTH]
-        sums, pairs, room = np.zeros(2), np.zeros_like(links.turned), room_for(self.longest, k)
+        sums, pairs, scratch = (
+            np.zeros(2),
+            np.zeros_like(links.transposed),
+            messages_for(self.longest, k),
+        )
         W, G = w[: self.cells].reshape(k, -1), gradient[: self.cells].reshape(k, -1)
         for start, stop in pairwise(cuts):
             first, last = self.starts[start], self.starts[stop]
@@ -59,7 +63,7 @@ class NumbaLikelihood:
             else:
                 score_rows(self.rows, w, first, table)
             tile = self.starts[start : stop + 1], self.y[first:last], self.costs[start:stop]
-            sums += _residuals(table, links, *tile, pairs, room)
+            sums += _residuals(table, links, *tile, pairs, scratch)
             if not np.isfinite(sums[0]):
                 self.examples.check_finite(np.arange(first, last))
                 break
@@ -81,7 +85,7 @@ def _residuals(
     y: np.ndarray,
     costs: np.ndarray,
     pairs: np.ndarray,
-    room: np.ndarray,
+    scratch: np.ndarray,
 ) -> tuple[float, float]:
     """The loss and the variance. The gradient replaces the scores, and is added to `pairs`."""
     k, loss, variance = links.n_letters, 0.0, 0.0
@@ -94,7 +98,7 @@ def _residuals(
                 pairs[y[s - 1], y[s]] -= cost
             for j in range(0, k, WIDTH):  # so that log Z is the loss, and nothing large cancels
                 store(table[s], j, add_product(load(table[s], j), fill(own), fill(-1.0)))
-        loss += cost * normalise(table[first:last], links, cost, pairs, room)
+        loss += cost * normalise(table[first:last], links, cost, pairs, scratch)
         squares = fill(0.0)
         for s in range(first, last):
             for j in range(0, k, WIDTH):
@@ -110,7 +114,7 @@ def _residuals(
 def _add_rows(rows: SparseRows, first: int, amounts: np.ndarray, w: np.ndarray) -> None:
     """Add each row of X, from the first on, to every label's weights by its amount.
 
-    Adding the zeros that fill the last lanes is quicker than leaving them out. w has room for that.
+    Adding the zeros that fill the last lanes is quicker than leaving them out. w is padded for it.
     """
     k = rows.n_labels
     n = amounts.shape[1] if k % WIDTH > 2 else k

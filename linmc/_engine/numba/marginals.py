@@ -37,9 +37,9 @@ class Links(NamedTuple):
 
     logs: np.ndarray  # their scores; −inf if forbidden. There are no rows if letters are unlinked
     factors: np.ndarray  # exp(score − top)
-    turned: np.ndarray  # the factors, transposed
+    transposed: np.ndarray  # the factors, transposed
     top: float
-    mild: bool  # whether all factors are far from underflow
+    well_scaled: bool  # whether all factors are far from underflow
     n_letters: int
 
 
@@ -48,14 +48,14 @@ def links_of(psi: RowMap, w: np.ndarray) -> Links:
     if not (has_sequences(psi) and (psi.transitions or psi.forbidden)):
         nothing = np.zeros((0, padded(q)))
         return Links(nothing, nothing, nothing, 0.0, True, q)
-    logs, turned = np.full((q + 1, padded(q)), -np.inf), np.zeros((q, padded(q)))
+    logs, transposed = np.full((q + 1, padded(q)), -np.inf), np.zeros((q, padded(q)))
     logs[:, :q] = psi.barriers()
     if psi.transitions:
         logs[:q, :q] += w[-q * q :].reshape(q, q)
     top = float(logs.max())
     factors = np.exp(logs - top)
-    turned[:, :q] = factors[:q, :q].T
-    return Links(logs, factors, turned, top, bool(factors[logs > -np.inf].min() > _TINY), q)
+    transposed[:, :q] = factors[:q, :q].T
+    return Links(logs, factors, transposed, top, bool(factors[logs > -np.inf].min() > _TINY), q)
 
 
 def marginals(
@@ -67,15 +67,15 @@ def marginals(
     longest = n_positions if n_words <= 1 else int(np.diff(starts).max())
 
     def run(start: int, stop: int) -> None:
-        room = room_for(longest, q)
-        _marginals(rows, w, links, starts, start, stop, table, log_sums, room)
+        scratch = messages_for(longest, q)
+        _marginals(rows, w, links, starts, start, stop, table, log_sums, scratch)
 
     in_pieces(run, n_words, n_positions * q * (3 * q + 64))
     return table[:, :q], log_sums
 
 
-def room_for(longest: int, n_letters: int) -> np.ndarray:
-    """Two rows for each position, and two more."""
+def messages_for(longest: int, n_letters: int) -> np.ndarray:
+    """Work arrays for forward-backward: two rows for each position, and two more."""
     return np.zeros((2, longest + 1, padded(n_letters)))
 
 
@@ -89,17 +89,17 @@ def _marginals(
     stop: int,
     table: np.ndarray,
     log_sums: np.ndarray,
-    room: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     for i in range(start, stop):
         for place in range(starts[i], starts[i + 1]):
             rows.score_all(place, w, table[place])
-        log_sums[i] = normalise(table[starts[i] : starts[i + 1]], links, 0.0, room[0], room)
+        log_sums[i] = normalise(table[starts[i] : starts[i + 1]], links, 0.0, scratch[0], scratch)
 
 
 @inner
 def normalise(
-    table: np.ndarray, links: Links, cost: float, pairs: np.ndarray, room: np.ndarray
+    table: np.ndarray, links: Links, cost: float, pairs: np.ndarray, scratch: np.ndarray
 ) -> float:
     """Turn one word's scores into marginals, and add cost × those of `pairs`. Returns log Z.
 
@@ -110,11 +110,11 @@ def normalise(
         for s in range(len(table)):
             found += _softmax(table[s], links.n_letters, table[s])
         return found
-    found = _forward(table, links, room[0], room[1]) if links.mild else np.nan
+    found = _forward(table, links, scratch[0], scratch[1]) if links.well_scaled else np.nan
     if not np.isnan(found):
-        _backward(table, links, cost, pairs, room[0], room[1])
+        _backward(table, links, cost, pairs, scratch[0], scratch[1])
         return found
-    return _in_logarithms(table, links, cost, pairs, room[0], room[1])
+    return _in_logarithms(table, links, cost, pairs, scratch[0], scratch[1])
 
 
 @inner
@@ -155,7 +155,7 @@ def _backward(
         for j in range(0, q, WIDTH):
             reached = load(ratios, j)
             store(ratios, j, if_positive(reached, over(load(table[s + 1], j), reached)))
-        _product(ratios, q, links.turned, table[s])
+        _product(ratios, q, links.transposed, table[s])
         for j in range(0, q, WIDTH):
             store(table[s], j, times(load(table[s], j), load(past[s], j)))
     for i in range(q if cost else 0):

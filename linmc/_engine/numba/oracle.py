@@ -94,8 +94,8 @@ class NumbaPasses:
         for rows in pages(self.examples, self.order) if mapped else [self.order]:
             oracle = checked_oracle(self.examples, rows) if mapped else self._resident
             order = frozen(np.arange(len(rows)) if mapped else rows, np.int64)
-            wrong, room = np.empty(len(rows), bool), oracle.scratch()
-            _perceptron(oracle.structure, order, *weights, time, learn, wrong, np.ones(1), room)
+            wrong, scratch = np.empty(len(rows), bool), oracle.scratch()
+            _perceptron(oracle.structure, order, *weights, time, learn, wrong, np.ones(1), scratch)
             mistakes.append(rows[wrong])
             time += len(rows)
         return weights, np.concatenate(mistakes)
@@ -116,13 +116,13 @@ def find_best(
     rows: np.ndarray,
     words: np.ndarray,
     values: np.ndarray,
-    room: Scratch,
+    scratch: Scratch,
 ) -> None:
     for i in rows:
-        values[i] = structure.best(i, w, loss, rival, room)
+        values[i] = structure.best(i, w, loss, rival, scratch)
         first, length = structure.span(i)
         for s in range(length):
-            words[first + s] = room.word[s]
+            words[first + s] = scratch.word[s]
 
 
 @kernel
@@ -135,12 +135,12 @@ def _perceptron(
     learn: bool,
     wrong: np.ndarray,
     amount: np.ndarray,
-    room: Scratch,
+    scratch: Scratch,
 ) -> None:
     for turn in range(len(order)):
         i = order[turn]
         structure.rows.fetch(structure.span(order[min(turn + 1, len(order) - 1)])[0])
-        wrong[turn] = not structure.best(i, w, 0.0, True, room) < 0
+        wrong[turn] = not structure.best(i, w, 0.0, True, scratch) < 0
         for target in range((1 + (len(lag) > 0)) * (wrong[turn] and learn)):
             amount[0] = time + turn if target else 1
-            structure.add_atoms(i, lag if target else w, room.word, amount, room)
+            structure.add_atoms(i, lag if target else w, scratch.word, amount, scratch)

@@ -18,14 +18,14 @@ class Presence(Chain):
                 return 0
         return self.pairs + word[s - 1] * self.rows.n_labels + word[s] if s else 0
 
-    def best(self, i: int, w: np.ndarray, loss: float, rival: bool, room: Scratch) -> float:
-        (start, t), q, scores = self.span(i), self.rows.n_labels, room.search[1]
-        truth, steps, places = self.y[start : start + t], w[self.pairs :], room.by_pair[0]
-        size = steepest = room.leaving[0] = 0.0
+    def best(self, i: int, w: np.ndarray, loss: float, rival: bool, scratch: Scratch) -> float:
+        (start, t), q, scores = self.span(i), self.rows.n_labels, scratch.search[1]
+        truth, steps, places = self.y[start : start + t], w[self.pairs :], scratch.by_pair[0]
+        size = steepest = scratch.leaving[0] = 0.0
         for s in range(t):
-            self.rows.score_all(start + s, w, room.table[s])
+            self.rows.score_all(start + s, w, scratch.table[s])
             for a in range(q):
-                scores[s, a] = room.table[s, a] + loss * (a != truth[s])
+                scores[s, a] = scratch.table[s, a] + loss * (a != truth[s])
                 scores[s, a] += self.barrier(-1, a) if s == 0 else 0.0
             top = scores[s, first_max(scores[s], q)]
             size += abs(top)
@@ -38,7 +38,7 @@ class Presence(Chain):
                     fit = scores[s - 1, a] + scores[s, b]
                     place, top = s if fit > top else place, max(fit, top)
                 places[a * q + b], steepest = place, max(steepest, abs(step))
-                room.leaving[0] += max(step, 0.0)  # all good pairs together
+                scratch.leaving[0] += max(step, 0.0)  # all good pairs together
         for s in range(t - 1, -1, -1):  # `endings` leave out their own position
             for a in range(q):
                 top = -np.inf if s + 1 < t else 0.0
@@ -47,33 +47,38 @@ class Presence(Chain):
                     step = (step if places[a * q + b] == s + 1 else max(step, 0.0)) + scores[
                         s + 1, b
                     ]
-                    top = max(top, step + self.barrier(a, b) + room.endings[s + 1, b])
-                room.endings[s, a] = top
-        found = _branch_and_bound(self, w, loss, truth, rival, size + t * steepest, room)
-        return self.value(start, w, loss, room.word[:t], room) if found > -np.inf else found
+                    top = max(top, step + self.barrier(a, b) + scratch.endings[s + 1, b])
+                scratch.endings[s, a] = top
+        found = _branch_and_bound(self, w, loss, truth, rival, size + t * steepest, scratch)
+        return self.value(start, w, loss, scratch.word[:t], scratch) if found > -np.inf else found
 
     def barrier(self, before: int, after: int) -> float:
         return self.barriers[before, after] if len(self.barriers) else 0.0
 
     def extend(
-        self, w: np.ndarray, loss: float, truth: np.ndarray, depth: int, room: Scratch
+        self, w: np.ndarray, loss: float, truth: np.ndarray, depth: int, scratch: Scratch
     ) -> None:
-        """Bound the score of `room.trial[:depth]` followed by each letter."""
-        q, word, steps, scores = self.rows.n_labels, room.trial, w[self.pairs :], room.search[1]
-        places, used = room.by_pair[0], room.by_pair[1]
-        so_far, refund, spare = 0.0, 0.0, room.leaving[0]
+        """Bound the score of `scratch.trial[:depth]` followed by each letter."""
+        q, word, steps, scores = (
+            self.rows.n_labels,
+            scratch.trial,
+            w[self.pairs :],
+            scratch.search[1],
+        )
+        places, used = scratch.by_pair[0], scratch.by_pair[1]
+        so_far, refund, spare = 0.0, 0.0, scratch.leaving[0]
         for s in range(depth):
             so_far, at = so_far + scores[s, word[s]], word[s - 1] * q + word[s]
             if s and not used[at]:
                 used[at], so_far, spare = 1, so_far + steps[at], spare - max(steps[at], 0.0)
                 refund -= steps[at] if places[at] > depth else 0.0
         for b in range(q):
-            here, onward = scores[depth, b], room.endings[depth, b] + refund
+            here, onward = scores[depth, b], scratch.endings[depth, b] + refund
             at = word[depth - 1] * q + b
             if depth and not used[at]:
                 here += steps[at] + self.barrier(word[depth - 1], b)
                 onward -= steps[at] if places[at] > depth else 0.0
-            room.search[0, depth, b] = so_far + here + min(onward, max(spare, 0.0))
+            scratch.search[0, depth, b] = so_far + here + min(onward, max(spare, 0.0))
         for s in range(1, depth):
             used[word[s - 1] * q + word[s]] = 0
 
@@ -91,29 +96,29 @@ class Averages(Chain):
     def pair(self, word: np.ndarray, s: int) -> int:
         return 0
 
-    def best(self, i: int, w: np.ndarray, loss: float, rival: bool, room: Scratch) -> float:
-        (start, t), q, scores = self.span(i), self.rows.n_labels, room.search[1]
+    def best(self, i: int, w: np.ndarray, loss: float, rival: bool, scratch: Scratch) -> float:
+        (start, t), q, scores = self.span(i), self.rows.n_labels, scratch.search[1]
         truth, size = self.y[start : start + t], 0.0
         for s in range(t):
-            self.rows.score_all(start + s, w, room.table[s])
+            self.rows.score_all(start + s, w, scratch.table[s])
             top = 0.0
             for a in range(q):
-                scores[s, a] = room.table[s, a] / q
+                scores[s, a] = scratch.table[s, a] / q
                 top = max(top, abs(scores[s, a]))
             size += top + loss
         if q == 2:
-            found = _by_count(loss, truth, rival, size, room)
+            found = _by_count(loss, truth, rival, size, scratch)
         else:
-            found = _branch_and_bound(self, w, loss, truth, rival, size, room)
-        return self.value(start, w, loss, room.word[:t], room) if found > -np.inf else np.nan
+            found = _branch_and_bound(self, w, loss, truth, rival, size, scratch)
+        return self.value(start, w, loss, scratch.word[:t], scratch) if found > -np.inf else np.nan
 
     def extend(
-        self, w: np.ndarray, loss: float, truth: np.ndarray, depth: int, room: Scratch
+        self, w: np.ndarray, loss: float, truth: np.ndarray, depth: int, scratch: Scratch
     ) -> None:
-        word, bounds, t = room.trial, room.search[0, depth], len(truth)
+        word, bounds, t = scratch.trial, scratch.search[0, depth], len(truth)
         rest = loss * (t - depth - 1)
         for a in range(self.rows.n_labels):
-            scores, total, count = room.search[1, :t, a], 0.0, 0
+            scores, total, count = scratch.search[1, :t, a], 0.0, 0
             for s in range(depth):
                 if word[s] == a:
                     total, count, rest = total + scores[s], count + 1, rest + loss * (a != truth[s])
@@ -148,10 +153,10 @@ def _order(a: np.ndarray, b: np.ndarray, n: int) -> int:
 
 
 @inner
-def _is_worthy(bound: float, value: float, slack: float, n: int, room: Scratch) -> bool:
+def _is_worthy(bound: float, value: float, slack: float, n: int, scratch: Scratch) -> bool:
     """Whether a word that begins with n letters of the trial may be better than the one in hand."""
     tied = bound >= value - slack
-    return bound > value + slack or (tied and _order(room.trial, room.word, n) <= 0)
+    return bound > value + slack or (tied and _order(scratch.trial, scratch.word, n) <= 0)
 
 
 @inner
@@ -162,20 +167,20 @@ def _branch_and_bound(
     truth: np.ndarray,
     rival: bool,
     size: float,
-    room: Scratch,
+    scratch: Scratch,
 ) -> float:
-    """Put the best word in `room.word`. Returns −inf if there is none, or NaN on overflow."""
-    t, q, word, bounds = len(truth), structure.rows.n_labels, room.trial, room.search[0]
+    """Put the best word in `scratch.word`. Returns −inf if there is none, or NaN on overflow."""
+    t, q, word, bounds = len(truth), structure.rows.n_labels, scratch.trial, scratch.search[0]
     left = 2**SURE_BITS if t * np.log2(q) <= SURE_BITS else BUDGET // t
-    depth, value, slack, fresh = 0, no_rival(truth, room), TIED * size, True
+    depth, value, slack, fresh = 0, no_rival(truth, scratch), TIED * size, True
     while depth >= 0:
         if fresh:
-            structure.extend(w, loss, truth, depth, room)
+            structure.extend(w, loss, truth, depth, scratch)
         word[depth] = letter = first_max(bounds[depth], q)
         bound, bounds[depth, letter], fresh = bounds[depth, letter], -np.inf, False
         if not (bound >= value - slack and bound > -np.inf):
             depth -= 1
-        elif not _is_worthy(bound, value, slack, depth + 1, room):
+        elif not _is_worthy(bound, value, slack, depth + 1, scratch):
             continue
         elif depth + 1 < t:
             depth, left, fresh = depth + 1, left - 1, True
@@ -184,15 +189,15 @@ def _branch_and_bound(
         elif not rival or _order(word, truth, t):
             value = bound
             for s in range(t):
-                room.word[s] = word[s]
+                scratch.word[s] = word[s]
     return value if slack < np.inf else np.nan
 
 
 @inner
-def _by_count(loss: float, truth: np.ndarray, rival: bool, size: float, room: Scratch) -> float:
+def _by_count(loss: float, truth: np.ndarray, rival: bool, size: float, scratch: Scratch) -> float:
     """Two letters: for each count of ones, the positions that gain most, the later among equals."""
-    t, word, scores, gains = len(truth), room.trial, room.search[1], room.leaving
-    value, order = no_rival(truth, room), room.search[0, :, 0]
+    t, word, scores, gains = len(truth), scratch.trial, scratch.search[1], scratch.leaving
+    value, order = no_rival(truth, scratch), scratch.search[0, :, 0]
     for s in range(t):
         order[s] = s
     for ones in range(t + 1):
@@ -214,8 +219,8 @@ def _by_count(loss: float, truth: np.ndarray, rival: bool, size: float, room: Sc
             word[int(order[ones - 1])], word[int(order[ones])] = 0, 1
         for s in range(t):
             total += gains[s] if word[s] else 0.0
-        if _is_worthy(total, value, TIED * size, t, room):
+        if _is_worthy(total, value, TIED * size, t, scratch):
             value = total
             for s in range(t):
-                room.word[s] = word[s]
+                scratch.word[s] = word[s]
     return value

@@ -16,7 +16,7 @@ _ROUNDING = 4 * np.finfo(float).eps
 
 
 class Scratch(NamedTuple):
-    """Room for the work on one example. Each thread has its own."""
+    """Work arrays for one example. Each thread has its own."""
 
     table: np.ndarray  # position × letter: the scores, or NaN where they are not known yet
     endings: np.ndarray  # the same for Viterbi's algorithm; −inf beyond the last letter
@@ -42,15 +42,21 @@ class Structure(Protocol):
     def span(self, i: int) -> tuple[int, int]:
         """Where example i starts, and its length."""
 
-    def best(self, i: int, w: np.ndarray, loss: float, rival: bool, room: Scratch) -> float:
-        """Put the best word, or the best `rival`, in `room.word`. Returns its value."""
+    def best(self, i: int, w: np.ndarray, loss: float, rival: bool, scratch: Scratch) -> float:
+        """Put the best word, or the best `rival`, in `scratch.word`. Returns its value."""
 
     def values(
-        self, i: int, w: np.ndarray, loss: float, words: np.ndarray, out: np.ndarray, room: Scratch
+        self,
+        i: int,
+        w: np.ndarray,
+        loss: float,
+        words: np.ndarray,
+        out: np.ndarray,
+        scratch: Scratch,
     ) -> None: ...
 
     def add_atoms(
-        self, i: int, w: np.ndarray, words: np.ndarray, amounts: np.ndarray, room: Scratch
+        self, i: int, w: np.ndarray, words: np.ndarray, amounts: np.ndarray, scratch: Scratch
     ) -> None: ...
 
 
@@ -64,17 +70,23 @@ class Classes(NamedTuple):
     def span(self, i: int) -> tuple[int, int]:
         return i, 1
 
-    def best(self, i: int, w: np.ndarray, loss: float, rival: bool, room: Scratch) -> float:
-        scores, truth = room.table[0], self.y[i]
+    def best(self, i: int, w: np.ndarray, loss: float, rival: bool, scratch: Scratch) -> float:
+        scores, truth = scratch.table[0], self.y[i]
         self.rows.score_all(i, w, scores)
         own = scores[truth]
         scores[truth] = -np.inf if rival else own - loss
         found = first_max(scores, self.rows.n_labels)
-        room.word[0] = found + (rival and found == truth)  # every score may have overflowed
+        scratch.word[0] = found + (rival and found == truth)  # every score may have overflowed
         return scores[found] - own + loss
 
     def values(
-        self, i: int, w: np.ndarray, loss: float, words: np.ndarray, out: np.ndarray, room: Scratch
+        self,
+        i: int,
+        w: np.ndarray,
+        loss: float,
+        words: np.ndarray,
+        out: np.ndarray,
+        scratch: Scratch,
     ) -> None:
         truth = self.y[i]
         own = self.rows.score(i, w, truth)
@@ -82,7 +94,7 @@ class Classes(NamedTuple):
             out[j] = 0.0 if words[j] == truth else self.rows.score(i, w, words[j]) - own + loss
 
     def add_atoms(
-        self, i: int, w: np.ndarray, words: np.ndarray, amounts: np.ndarray, room: Scratch
+        self, i: int, w: np.ndarray, words: np.ndarray, amounts: np.ndarray, scratch: Scratch
     ) -> None:
         truth, own = self.y[i], 0.0
         for j in range(len(amounts)):
@@ -114,28 +126,28 @@ class Chain(NamedTuple):
         """The index of the weight of the pair that ends at s; 0 if it does not count."""
         return self.pairs + word[s - 1] * self.rows.n_labels + word[s] if s and self.pairs else 0
 
-    def best(self, i: int, w: np.ndarray, loss: float, rival: bool, room: Scratch) -> float:
+    def best(self, i: int, w: np.ndarray, loss: float, rival: bool, scratch: Scratch) -> float:
         (start, t), q = self.span(i), self.rows.n_labels
         truth = self.y[start : start + t]
         for s in range(t):
-            self.rows.score_all(start + s, w, room.table[s])
+            self.rows.score_all(start + s, w, scratch.table[s])
         for s in range(t - 1, -1, -1):
             for letter in range(q):
-                onward = self.onward(w, letter, room.endings[s + 1]) if s + 1 < t else 0.0
+                onward = self.onward(w, letter, scratch.endings[s + 1]) if s + 1 < t else 0.0
                 bonus = 0.0 if letter == truth[s] else loss
-                room.endings[s, letter] = room.table[s, letter] + bonus + onward
+                scratch.endings[s, letter] = scratch.table[s, letter] + bonus + onward
         if rival:
-            self.bar_truth(w, truth, room)
+            self.bar_truth(w, truth, scratch)
         following = rival
         for s in range(t):
-            endings, free = room.endings[s], room.endings[s, truth[s]]
+            endings, free = scratch.endings[s], scratch.endings[s, truth[s]]
             if following:
-                endings[truth[s]] = room.leaving[s]
-            room.word[s], top = self.next_letter(w, room.word[s - 1] if s else -1, endings)
+                endings[truth[s]] = scratch.leaving[s]
+            scratch.word[s], top = self.next_letter(w, scratch.word[s - 1] if s else -1, endings)
             if top == -np.inf and len(self.barriers):
-                return no_rival(truth, room)
-            endings[truth[s]], following = free, following and room.word[s] == truth[s]
-        return self.value(start, w, loss, room.word[:t], room)
+                return no_rival(truth, scratch)
+            endings[truth[s]], following = free, following and scratch.word[s] == truth[s]
+        return self.value(start, w, loss, scratch.word[:t], scratch)
 
     def onward(self, w: np.ndarray, letter: int, endings: np.ndarray) -> float:
         """The best score of what follows this letter."""
@@ -148,13 +160,13 @@ class Chain(NamedTuple):
             best = max_sum(best, steps, load(endings, j))
         return greatest(best)
 
-    def bar_truth(self, w: np.ndarray, truth: np.ndarray, room: Scratch) -> None:
+    def bar_truth(self, w: np.ndarray, truth: np.ndarray, scratch: Scratch) -> None:
         """The 2-best form: for each true letter, its best ending that still leaves the truth."""
-        room.leaving[len(truth) - 1] = -np.inf
+        scratch.leaving[len(truth) - 1] = -np.inf
         for s in range(len(truth) - 2, -1, -1):
-            endings, free = room.endings[s + 1], room.endings[s + 1, truth[s + 1]]
-            endings[truth[s + 1]] = room.leaving[s + 1]
-            room.leaving[s] = room.table[s, truth[s]] + self.onward(w, truth[s], endings)
+            endings, free = scratch.endings[s + 1], scratch.endings[s + 1, truth[s + 1]]
+            endings[truth[s + 1]] = scratch.leaving[s + 1]
+            scratch.leaving[s] = scratch.table[s, truth[s]] + self.onward(w, truth[s], endings)
             endings[truth[s + 1]] = free
 
     def next_letter(self, w: np.ndarray, last: int, endings: np.ndarray) -> tuple[int, float]:
@@ -168,14 +180,14 @@ class Chain(NamedTuple):
         return found, top
 
     def value(
-        self, start: int, w: np.ndarray, loss: float, word: np.ndarray, room: Scratch
+        self, start: int, w: np.ndarray, loss: float, word: np.ndarray, scratch: Scratch
     ) -> float:
         """Only the positions that differ from the truth are scored, and each score is kept."""
         truth, found, size, distance = self.y[start : start + len(word)], 0.0, 0.0, 0
         for s in range(len(word)):
             their_share, our_share = self.share(word, s), self.share(truth, s)
             if word[s] != truth[s] or their_share != our_share:
-                scores = room.table[s]
+                scores = scratch.table[s]
                 for letter in (word[s], truth[s]):
                     if np.isnan(scores[letter]):
                         scores[letter] = self.rows.score(start + s, w, letter)
@@ -190,19 +202,25 @@ class Chain(NamedTuple):
         return (0.0 if abs(found) <= _ROUNDING * size < np.inf else found) + loss * distance
 
     def values(
-        self, i: int, w: np.ndarray, loss: float, words: np.ndarray, out: np.ndarray, room: Scratch
+        self,
+        i: int,
+        w: np.ndarray,
+        loss: float,
+        words: np.ndarray,
+        out: np.ndarray,
+        scratch: Scratch,
     ) -> None:
         start, t = self.span(i)
         for j in range(len(out)):
             for s in range(t):
-                room.table[s, words[j * t + s]] = room.table[s, self.y[start + s]] = np.nan
+                scratch.table[s, words[j * t + s]] = scratch.table[s, self.y[start + s]] = np.nan
         for j in range(len(out)):
-            out[j] = self.value(start, w, loss, words[j * t : (j + 1) * t], room)
+            out[j] = self.value(start, w, loss, words[j * t : (j + 1) * t], scratch)
 
     def add_atoms(
-        self, i: int, w: np.ndarray, words: np.ndarray, amounts: np.ndarray, room: Scratch
+        self, i: int, w: np.ndarray, words: np.ndarray, amounts: np.ndarray, scratch: Scratch
     ) -> None:
-        (start, t), sums = self.span(i), room.sums
+        (start, t), sums = self.span(i), scratch.sums
         truth = self.y[start : start + t]
         for s in range(t):
             own, our_share, ours = 0.0, self.share(truth, s), self.pair(truth, s)
@@ -228,9 +246,9 @@ class Chain(NamedTuple):
 
 
 @inner
-def no_rival(truth: np.ndarray, room: Scratch) -> float:
+def no_rival(truth: np.ndarray, scratch: Scratch) -> float:
     for s in range(len(truth)):
-        room.word[s] = truth[s]
+        scratch.word[s] = truth[s]
     return -np.inf
 
 

@@ -112,11 +112,11 @@ def _values(
     out: np.ndarray,
     start: int,
     stop: int,
-    room: Scratch,
+    scratch: Scratch,
 ) -> None:
     for j in range(start, stop):
         words, own = candidates.of(j, out)
-        structure.values(rows[j], w, loss, words, own, room)
+        structure.values(rows[j], w, loss, words, own, scratch)
 
 
 @kernel
@@ -130,7 +130,7 @@ def _add(
     total: np.ndarray,
     start: int,
     stop: int,
-    room: Scratch,
+    scratch: Scratch,
 ) -> None:
     """Add cost × amount × atom, and spoil the amounts.
 
@@ -140,13 +140,13 @@ def _add(
         structure.rows.fetch(structure.span(rows[min(j + 1, stop - 1)])[0])
         (words, own), mean, scale = candidates.of(j, amounts), 0.0, costs[j]
         if len(v):
-            structure.values(rows[j], v, 0.0, words, own, room)
+            structure.values(rows[j], v, 0.0, words, own, scratch)
             for value in own:
                 mean += value / len(own)
             scale = -scale
         for slot in range(len(own)):
             own[slot] = scale * (own[slot] - mean)
-        structure.add_atoms(rows[j], total, words, own, room)
+        structure.add_atoms(rows[j], total, words, own, scratch)
 
 
 @kernel

@@ -35,7 +35,7 @@ def sweep_classes(
     variables: Variables,
     gaps: np.ndarray,
     values: np.ndarray,
-    room: Scratch,
+    scratch: Scratch,
 ) -> float:
     gain = 0.0
     for turn in range(len(order)):
@@ -45,7 +45,7 @@ def sweep_classes(
         prefetch(squares, next_but_one)
         curvature = costs[i] * squares[i]
         more, gaps[i] = class_steps.ascend(
-            classes, i, w, curvature, costs[i], variables, values, room
+            classes, i, w, curvature, costs[i], variables, values, scratch
         )
         gain += more
     return gain
@@ -60,7 +60,7 @@ def sweep_words(
     variables: Variables,
     gaps: np.ndarray,
     buffers: word_steps.Buffers,
-    room: Scratch,
+    scratch: Scratch,
 ) -> float:
     gain = 0.0
     for turn in range(len(order)):
@@ -72,7 +72,7 @@ def sweep_words(
             costs[i],
         )
         values, amounts = buffers.by_candidate[: len(mass)], buffers.amounts[: len(mass)]
-        structure.values(i, w, 1.0, words, values, room)
+        structure.values(i, w, 1.0, words, values, scratch)
         gaps[i] = top_and_gap(values, mass)[1]
         if not gaps[i] > 0:
             continue
@@ -83,9 +83,9 @@ def sweep_words(
                 continue
             for sign in (-1.0, 1.0):  # a value is minus the product with an atom
                 amounts[0] = sign
-                structure.add_atoms(i, buffers.atom, words[j * t :], amounts[:1], room)
+                structure.add_atoms(i, buffers.atom, words[j * t :], amounts[:1], scratch)
                 if sign < 0:
-                    structure.values(i, buffers.atom, 0.0, words, amounts, room)
+                    structure.values(i, buffers.atom, 0.0, words, amounts, scratch)
                     for other in range(len(mass)):
                         products[j * width + other] = products[other * width + j] = amounts[other]
         for j in range(len(mass)):
@@ -94,5 +94,5 @@ def sweep_words(
         for j in range(len(mass)):
             amounts[j] = cost * (mass[j] - amounts[j])
             gain += amounts[j] * distance(words, j, t)
-        structure.add_atoms(i, w, words, amounts, room)
+        structure.add_atoms(i, w, words, amounts, scratch)
     return gain

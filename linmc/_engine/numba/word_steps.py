@@ -76,7 +76,7 @@ def renew(
     reach: float,
     found: np.ndarray,
     values: np.ndarray,
-    room: Scratch,
+    scratch: Scratch,
 ) -> None:
     """Admit the best rivals, whose values `found` has. It is as in `class_steps.renew`."""
     for i in rows:
@@ -85,7 +85,7 @@ def renew(
         found[1, i], found[2, i] = -value if mass[0] == 1 else 0.0, 0.0
         if not value > -reach or _has(words, len(mass), rivals[start : start + t]):
             continue
-        structure.values(i, w, 1.0, words, values[: len(mass)], room)
+        structure.values(i, w, 1.0, words, values[: len(mass)], scratch)
         (products, capacity), place = products_of(variables, i), len(mass)
         top = values[first_max(values, len(mass))]
         worst = np.inf if place == capacity else top - _IDLE * reach

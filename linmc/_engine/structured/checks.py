@@ -10,7 +10,7 @@ from linmc._engine.map_protocol import DecodedMap
 
 T = TypeVar("T")
 
-INEXACT = 1e-6  # of the terms of a score: a smaller shortfall may be a decoder's float32
+INEXACT = 1e-6  # of the terms of a score: a smaller deficit may be a decoder's float32
 
 
 def features(psi: DecodedMap, x: np.ndarray, y: np.ndarray, row: int) -> np.ndarray:
@@ -89,12 +89,12 @@ def not_finite(psi: DecodedMap, label: np.ndarray, row: int) -> ValueError:
 
 
 def inexact(
-    psi: DecodedMap, answer: np.ndarray, shortfall: float, of_true_label: bool, row: int
+    psi: DecodedMap, answer: np.ndarray, deficit: float, of_true_label: bool, row: int
 ) -> ValueError:
     better = "the true label" if of_true_label else "a label that it returned earlier"
     return ValueError(
         f"{_name(psi)}.decode is not exact: for example {row} it returned {_spelt(answer)}, which "
-        f"scores below {better}, by {shortfall:.3g}. It must return the valid y with the greatest "
+        f"scores below {better}, by {deficit:.3g}. It must return the valid y with the greatest "
         "w @ features(x, y) + Σ bonus[i, y[i]]."
     )
 

@@ -169,13 +169,13 @@ class _Search:
     def _terms(self, atom: Atom) -> np.ndarray:
         return self.w[atom.indices] * atom.values
 
-    def _check(self, answer: _Tried, better: _Tried, shortfall: float) -> None:
+    def _check(self, answer: _Tried, better: _Tried, deficit: float) -> None:
         rivals = self.rivals
         size = rivals.size(self.w) + (self.loss + self.charge) * len(rivals.y)
         size += abs(self._terms(answer.atom)).sum() + abs(self._terms(better.atom)).sum()
-        if shortfall > checks.INEXACT * size:
+        if deficit > checks.INEXACT * size:
             label = answer.atom.label
-            raise checks.inexact(rivals.psi, label, shortfall, not better.differs, rivals.row)
+            raise checks.inexact(rivals.psi, label, deficit, not better.differs, rivals.row)
 
 
 @lru_cache(maxsize=1024)

@@ -92,7 +92,7 @@ class Atoms:
         return (amounts.reshape(k, m) @ self.x).ravel()
 
     def tolerance(self, w: np.ndarray) -> np.ndarray:
-        """For each atom, the shortfall in its margin that counts as none."""
+        """For each atom, the violation in its margin that counts as none."""
         return SLACK + ROUNDING * self.magnitudes.margins(abs(w))
 
     def dense(self) -> np.ndarray:

@@ -22,14 +22,14 @@ _MOST_STEPS = 50
 _DIVERGED = 1e20  # 1/margin², in units of the atoms
 
 
-class Estimate(NamedTuple):
+class Approximation(NamedTuple):
     weights: np.ndarray
     multipliers: np.ndarray
     active: np.ndarray  # a guess at which multipliers are positive at the optimum
     error: float  # relative, in the objective and in the margins
 
 
-class _Iterate(NamedTuple):
+class _InteriorPoint(NamedTuple):
     w: Array
     x: Array  # the multipliers
     s: Array  # the slacks
@@ -43,18 +43,18 @@ class _Iterate(NamedTuple):
 
 @jax.jit
 def interior_point(
-    system: System, targets: Array, start: _Iterate, goal: float, most: float
-) -> _Iterate:
+    system: System, targets: Array, start: _InteriorPoint, goal: float, most: float
+) -> _InteriorPoint:
     """Steps on Zw − s = targets, until the error is `goal` or the multipliers total `most`.
 
     Compiling takes a while for each reduction, so those that can be are made together.
     """
 
-    def goes_on(now: _Iterate) -> Array:
+    def goes_on(now: _InteriorPoint) -> Array:
         error = jnp.maximum(now.gap / now.total, now.residual)  # NaN once a factorisation fails
         return (error > goal) & (now.total < most) & (now.n_steps < _MOST_STEPS)
 
-    def step(now: _Iterate) -> _Iterate:
+    def step(now: _InteriorPoint) -> _InteriorPoint:
         w, x, s = now[:3]
         solve, residual = system.solver(s / x, w, x), targets + s - system.margins(w)
 
@@ -72,7 +72,7 @@ def interior_point(
         w, x, s = (jnp.where(length > 0, a + length * b, a) for a, b in [(w, dw), (x, dx), (s, ds)])
         left = (1 - length) * abs(residual)
         gap, total, worst = jax.lax.reduce((x * s, x, left), (0.0, 0.0, 0.0), _totals, [0])
-        return _Iterate(w, x, s, dx, ds, gap, total, worst, now.n_steps + 1)
+        return _InteriorPoint(w, x, s, dx, ds, gap, total, worst, now.n_steps + 1)
 
     return jax.lax.while_loop(goes_on, step, start)
 
@@ -85,7 +85,9 @@ def _totals(a: tuple[Array, ...], b: tuple[Array, ...]) -> tuple[Array, ...]:
     return a[0] + b[0], a[1] + b[1], jnp.maximum(a[2], b[2])
 
 
-def solve(atoms: Atoms, size: int, w: np.ndarray, multipliers: np.ndarray, goal: float) -> Estimate:
+def solve(
+    atoms: Atoms, size: int, w: np.ndarray, multipliers: np.ndarray, goal: float
+) -> Approximation:
     """Improve on the last weights and multipliers. The atoms are padded to `size` or more."""
     (k, n), unit = (atoms.signs.shape[1], atoms.x.shape[1]), atoms.squares.mean() + 1e-200
     tiled = atoms.factored and size > USUAL_SIZE and k * n - n <= min(size, LARGEST_FACTOR)
@@ -109,7 +111,7 @@ def solve(atoms: Atoms, size: int, w: np.ndarray, multipliers: np.ndarray, goal:
     push = np.clip(-s[s < 0].mean() if (s < 0).any() else 0, 1e-3, 1e3)
     x, s = x + min(push, 1) * (x[x > 0].mean() if x.any() else 1 / unit), s.clip(0) + 2 * push
     fields = x if start is None else start, x, s, x, s, x @ s, x.sum(), np.inf, 0
-    first = _Iterate(*(leaf(np.asarray(field)) for field in fields))
+    first = _InteriorPoint(*(leaf(np.asarray(field)) for field in fields))
     last = jax.device_get(interior_point(system, targets, first, goal, _DIVERGED / unit))
 
     if start is None:
@@ -123,7 +125,7 @@ def solve(atoms: Atoms, size: int, w: np.ndarray, multipliers: np.ndarray, goal:
         np.isfinite(last.dx), last.dx / last.x > last.ds / last.s, last.x > last.s * last.x.mean()
     )
     error = float(np.maximum(last.gap / last.total, last.residual))
-    return Estimate(w, last.x[places], active[places], error)
+    return Approximation(w, last.x[places], active[places], error)
 
 
 def ladder(size: int, least: int = 64) -> int:

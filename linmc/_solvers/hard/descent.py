@@ -16,7 +16,7 @@ from jax import Array
 from linmc._engine.jax import leaf, round_up, take
 
 from .atoms import Atoms
-from .corrective import Estimate, padded
+from .corrective import Approximation, padded
 
 _SWEEPS = 200  # at most, for each digit of the goal
 _BATCH = 32  # atoms
@@ -82,7 +82,7 @@ def descend(batches: _Batches, orders: Array, start: _Sweeps, goal: float) -> _S
     return jax.lax.while_loop(goes_on, sweep, start)
 
 
-def solve(atoms: Atoms, multipliers: np.ndarray, size: int, goal: float) -> Estimate:
+def solve(atoms: Atoms, multipliers: np.ndarray, size: int, goal: float) -> Approximation:
     """Improve on these multipliers until the error is `goal`, or the sweeps are spent.
 
     The atoms are padded to `size`, a multiple of the batch.
@@ -104,7 +104,7 @@ def solve(atoms: Atoms, multipliers: np.ndarray, size: int, goal: float) -> Esti
     found = descend(_Batches(*map(leaf, (*runs, steps))), orders, first, np.float64(goal))
     multipliers, error = jax.device_get((found.last.multipliers, found.error))
     multipliers = multipliers.flat[places]
-    return Estimate(atoms.combine(multipliers), multipliers, multipliers > 0, float(error))
+    return Approximation(atoms.combine(multipliers), multipliers, multipliers > 0, float(error))
 
 
 def _dense_runs(atoms: Atoms, places: np.ndarray, size: int) -> list[np.ndarray]:

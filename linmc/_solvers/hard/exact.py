@@ -18,7 +18,7 @@ _DEPENDENT = 1e-12  # a squared distance from the span of other atoms, in units 
 _CHEAP = 512  # atoms, among which a witness is worth seeking however unlikely
 
 
-def solve(atoms: Atoms, estimate: corrective.Estimate, pivots: bool = True) -> Answer | None:
+def solve(atoms: Atoms, estimate: corrective.Approximation, pivots: bool = True) -> Answer | None:
     """An optimum of at most d atoms, or a witness of d + 1; or None, if neither can be had."""
     _, multipliers, active, error = estimate
     answer = _optimum(atoms, multipliers, active) if error <= (1e-3 if pivots else 1e-5) else None

@@ -26,7 +26,7 @@ _ONE_LETTER = -64.0  # a loss that leaves only the rivals with one wrong letter
 _SHORT = 1e-5  # by which rounding may leave a model's margin short of 1
 
 
-class Round(NamedTuple):
+class Correction(NamedTuple):
     """What every process knows after a corrective step, and after the pass that follows it."""
 
     w: np.ndarray
@@ -51,13 +51,13 @@ class HardMargin:
         # The atom of a word with several wrong letters is about the sum of theirs, so asks less.
         self.loss = _ONE_LETTER if isinstance(self.examples.psi, Words) else 0.0
 
-    def start(self, saved: State) -> Round:
+    def start(self, saved: State) -> Correction:
         examples, sample, none = self.examples, self.sample, oracle.no_atoms(self.examples)
         w = self.group.add(_least_squares(sample)) / self.group.size
         self.factored = none.factored
         w = w if none.factored else examples.to_engine(w)
         self.working = WorkingSet(none, w, self.n_members)
-        now = Round(w, none.rows, self.working.n_wanted)
+        now = Correction(w, none.rows, self.working.n_wanted)
         if self.group.add((kept := self._mask(saved.get("kept", none.rows))).sum()):
             return self._settle(now, sample.subset(kept))
         n_rows = self.n_members
@@ -69,7 +69,7 @@ class HardMargin:
             now, view = self._correct(self._pass(now, sample, view), rough=True), view * _GROWTH
         return now
 
-    def step(self, now: Round) -> Round:
+    def step(self, now: Correction) -> Correction:
         if offer := now.offer:
             many, now = now.n_short > now.size // 4, self._correct(now)
             if offer.margins is not None and many:
@@ -77,17 +77,17 @@ class HardMargin:
                 now = self._settle(now, self.sample.subset(near))
         return self._pass(now, self.sample)
 
-    def is_done(self, now: Round) -> bool:
+    def is_done(self, now: Correction) -> bool:
         return now.exact and now.n_short == 0
 
-    def describe(self, now: Round) -> str:
+    def describe(self, now: Correction) -> str:
         assert now.offer
         return f"least margin {now.offer.least:.4g}, {len(now.kept):,} kept"
 
-    def save(self, now: Round) -> State:
+    def save(self, now: Correction) -> State:
         return {"kept": now.kept}
 
-    def finish(self, now: Round) -> Outcome:
+    def finish(self, now: Correction) -> Outcome:
         w = now.w if self.factored else self.examples.to_map(now.w)
         if now.offer and self.is_done(now):
             least, n_errors = now.offer.least, 0
@@ -110,7 +110,7 @@ class HardMargin:
             gap=objective * max(1 / least**2 - 1, 0) if least > 0 else np.inf,
         )
 
-    def _settle(self, now: Round, some: Sample) -> Round:
+    def _settle(self, now: Correction, some: Sample) -> Correction:
         """Rounds on some examples alone, until few of them fall short."""
         while True:
             now = self._pass(now, some)
@@ -118,7 +118,7 @@ class HardMargin:
             if few:
                 return now
 
-    def _pass(self, now: Round, sample: Sample, view: float = 1) -> Round:
+    def _pass(self, now: Correction, sample: Sample, view: float = 1) -> Correction:
         whole = sample is self.sample and view == 1
         offer = oracle.ask(sample, now.w, now.size, view, self.loss, whole and self.large)
         n_short = self.group.agree(
@@ -129,7 +129,7 @@ class HardMargin:
             return self._pass(now, sample)
         return now._replace(offer=offer, n_short=int(n_short))
 
-    def _correct(self, now: Round, rough: bool = False) -> Round:
+    def _correct(self, now: Correction, rough: bool = False) -> Correction:
         working = self.working
         if self.group.rank == 0:
             working.correct(rough)
@@ -142,7 +142,7 @@ class HardMargin:
             raise _precision_error(self.examples)
         if witness:
             raise NotSeparableError(kept)
-        return Round(w, kept, size, bool(exact), bool(stable))
+        return Correction(w, kept, size, bool(exact), bool(stable))
 
     def _mask(self, rows: np.ndarray) -> np.ndarray:
         """This process's examples among the job's `rows`."""

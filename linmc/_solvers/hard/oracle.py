@@ -28,7 +28,7 @@ from .atoms import Atoms
 
 _WIDEST_SPARSE = 1024  # weights, up to which sparse rows are worth making dense
 _SHORT = 64  # and up to which whole atoms are
-_ROOM = 2**24  # numbers in the atoms from one part
+_MOST_NUMBERS = 2**24  # numbers in the atoms from one part
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples are spread evenly, and follow no period of the labels
 
 
@@ -41,7 +41,7 @@ class Offer(NamedTuple):
 
 
 class _Choice(NamedTuple):
-    shortfalls: Array  # 1 less the margin; −inf where there were too few examples with a rival
+    violations: Array  # 1 less the margin; −inf where there were too few examples with a rival
     place: Array  # within the device's share
     found: Array | Sparse  # the rivals, if those will do, or else the atoms
 
@@ -74,7 +74,7 @@ def ask(
             block = Block(block.x, group.split(examples.y[places(examples, seen, part.shape)]))
         rivals, values = oracle(group, sample.psi, shared, block)
         width = 2 * input_size(examples, part.shape) if examples.row_wise else len(w)
-        quota = min(-(-n * share // total), max(_ROOM // (width + 1), 128))
+        quota = min(-(-n * share // total), max(_MOST_NUMBERS // (width + 1), 128))
         static = sample.psi, min(round_up(quota, steps=2), share), none.factored
         return _choose(
             group, static, float(loss), block, rivals, values
@@ -85,7 +85,7 @@ def ask(
     answers = jax.device_get(sample.each(launch))
     for part, (choice, values) in zip(sample.parts, answers, strict=True):
         found.append(_atoms(choice, part.rows.reshape(group.n_devices, -1), examples, none))
-        most = np.maximum(most, np.float64(choice.shortfalls.max()))
+        most = np.maximum(most, np.float64(choice.violations.max()))
         if everyone is not None:
             everyone[part.rows] = loss - values
     if np.isnan(least := 1 - group.stack(most).max()):
@@ -99,7 +99,7 @@ def _choose(
     static: tuple[BatchedMap, int, bool], loss: float, block: Block, rivals: Array, values: Array
 ) -> _Choice:
     psi, n, factored = static
-    # A CPU selects far quicker in float32, where a shortfall keeps the digits that a margin loses.
+    # A CPU selects far quicker in float32, where a violation keeps the digits that a margin loses.
     keys = jnp.where(is_real(block.y), 1 + (values - loss), -jnp.inf).astype(jnp.float32)
     keys, index = jax.lax.top_k(jnp.where(jnp.isnan(keys), jnp.nan, keys), n)  # this NaN is first
     block, rivals = take((block, rivals), index)
@@ -108,7 +108,7 @@ def _choose(
 
 def _atoms(choice: _Choice, shares: np.ndarray, examples: Examples, like: Atoms) -> Atoms:
     """The atoms chosen from a part. `shares` has the part's rows, device by device."""
-    real = np.asarray(choice.shortfalls) > -np.inf
+    real = np.asarray(choice.violations) > -np.inf
     index = np.reshape(choice.place, (len(shares), -1))
     rows, width = np.take_along_axis(shares, index, 1).ravel()[real], like.x.shape[1]
     if not isinstance(choice.found, Sparse):

@@ -65,13 +65,13 @@ def solve(atoms: Atoms, first: np.ndarray) -> Answer | None:
 
     while n_idle < dim + 20:  # every step lengthens v, unless rounding makes it go in circles
         longest, n_idle = max(longest, float(v @ v)), 0 if v @ v > longest else n_idle + 1
-        shortfall = 1 - Z @ v - (SLACK + ROUNDING * (magnitudes @ abs(v))) / 2
-        shortfall[active.members] = 0
-        if (shortfall <= 0).all():
+        violation = 1 - Z @ v - (SLACK + ROUNDING * (magnitudes @ abs(v))) / 2
+        violation[active.members] = 0
+        if (violation <= 0).all():
             multipliers[active.members] = active.multipliers
             return _checked(atoms, Z, multipliers, v)
-        candidates = first if (shortfall[first] > 0).any() else True
-        new = int(np.argmax(np.where(candidates, shortfall / norms, 0)))
+        candidates = first if (violation[first] > 0).any() else True
+        new = int(np.argmax(np.where(candidates, violation / norms, 0)))
         gained, missing = 0.0, 1 - Z[new] @ v
         while True:
             inside, outside = active.resolve(Z[new])

@@ -9,7 +9,7 @@ from linmc._engine.jax import round_up
 
 from . import corrective, descent, exact
 from .atoms import Answer, Atoms
-from .corrective import USUAL_SIZE, Estimate, ladder
+from .corrective import USUAL_SIZE, Approximation, ladder
 
 _TIGHT = 1e-7  # the error at which an interior point shows which atoms are active
 _SETTLED = 1e-5  # and at which a descent does
@@ -23,7 +23,7 @@ class WorkingSet:
     def __init__(self, none: Atoms, w: np.ndarray, n_examples: int) -> None:
         self.atoms, self.prints, self.multipliers = none, np.zeros(0, np.int64), np.zeros(0)
         self.w, self.n_examples = w, n_examples
-        self.estimate = Estimate(w, self.multipliers, self.multipliers > 0, np.inf)
+        self.estimate = Approximation(w, self.multipliers, self.multipliers > 0, np.inf)
         self.answer: Answer | None = None  # the estimate, made exact
         self.lost = False  # whether rounding prevented that
         self.loosest, self.stalled = 1.0, False
@@ -92,10 +92,10 @@ class WorkingSet:
 
     def _descend(self) -> None:
         """Remove most of the error that the new atoms bring; or, if they bring none, settle."""
-        shortfalls = (1 - self.atoms.margins(self.w)).clip(0, 1)
-        goal = max(0.2 * np.sqrt(np.mean(shortfalls**2)), _SETTLED)
+        violations = (1 - self.atoms.margins(self.w)).clip(0, 1)
+        goal = max(0.2 * np.sqrt(np.mean(violations**2)), _SETTLED)
         goal = goal if self.n_short else np.clip(self.estimate.error / 10, 1e-12, _SETTLED)
-        self.estimate = descent.solve(self.atoms, self.multipliers, self._room(0), goal)
+        self.estimate = descent.solve(self.atoms, self.multipliers, self._capacity(0), goal)
         settles = goal <= _SETTLED or not self.estimate.error <= goal
         self.answer = exact.solve(self.atoms, self.estimate, pivots=False) if settles else None
         self.descends &= self.answer is not None or not settles
@@ -108,7 +108,7 @@ class WorkingSet:
         n_old = len(self.atoms)
         n_safe = n_old if self.stalled and self.answer else int(1.05 * n_active)
         if self.descends:
-            size = self._room(n_safe)
+            size = self._capacity(n_safe)
             n_safe = size - self.n_wanted
         else:
             size = self._size(n_safe + min(self.n_short, n_active // 4 + 1))
@@ -122,17 +122,17 @@ class WorkingSet:
         self.multipliers = np.append(self.multipliers[old], np.zeros(len(new)))
         return len(old) < n_old
 
-    def _room(self, n_atoms: int) -> int:
-        """For a descent: room for so many atoms and a pass's, in one of very few sizes."""
+    def _capacity(self, n_atoms: int) -> int:
+        """For a descent: slots for so many atoms and a pass's, in one of very few sizes."""
         return round_up(max(n_atoms + self.n_wanted, 3 * self.n_wanted, len(self.atoms)), steps=2)
 
     def _size(self, n_atoms: int) -> int:
-        """Room for so many atoms; or for more, to save rounds, if weight space makes them cheap."""
+        """Slots for so many atoms; or more, to save rounds, if weight space makes them cheap."""
         size = ladder(max(n_atoms, min(USUAL_SIZE, 2 * self.n_examples)))
         k, n = self.atoms.signs.shape[1], self.atoms.x.shape[1]
         likely = max(size, min(self.n_examples // 16, _LARGE))  # to be active
         if not (self.atoms.factored and k * n - n <= min(likely, corrective.LARGEST_FACTOR)):
             return size
         # Forming the matrix may cost about as much as factoring it.
-        roomy = min((k * n - n) * np.clip((k - 1) ** 2 / 8, 1.4, 8), 2 * self.n_examples)
-        return max(size, ladder(int(roomy)))
+        ample = min((k * n - n) * np.clip((k - 1) ** 2 / 8, 1.4, 8), 2 * self.n_examples)
+        return max(size, ladder(int(ample)))

@@ -13,7 +13,7 @@ from linmc._engine import Dual, DualPoint, Processes
 REACH = 0.02  # an example or a rival with more slack than this sits the round out
 _VISITS = 3, 9  # to an example in a round; the more, the more labels make an evaluation dear
 _SWEEPS = 2  # of the active examples, between two extrapolations
-_PATIENCE = 12, 96  # rounds in which the gap must halve, for classes and for words
+_PATIENCE = 12, 96  # rounds in which the gap must halve, for classes and for sequences
 
 
 class Momentum(NamedTuple):
@@ -48,11 +48,11 @@ def improve(
     return point, np.divide(total, n_turns, out=total), Momentum(streak, value)
 
 
-def is_stalled(gaps: tuple[float, ...], words: bool) -> bool:
+def is_stalled(gaps: tuple[float, ...], sequences: bool) -> bool:
     """From the relative gaps of the rounds so far.
 
-    A Newton step finds only one more rival of a word, so there it is the last resort.
+    A Newton step finds only one more rival of a sequence, so there it is the last resort.
     """
-    patience = _PATIENCE[words]
+    patience = _PATIENCE[sequences]
     hopeless = len(gaps) == patience // 4 and gaps[-1] > 0.99
     return hopeless or (len(gaps) > patience and gaps[-1] > gaps[-1 - patience] / 2)

@@ -31,7 +31,7 @@ def preconditioner(
     return Preconditioner(basis, rows, others, probe)
 
 
-class _Iterate(NamedTuple):
+class _Recurrence(NamedTuple):
     step: Vector
     residual: Vector
     direction: Vector
@@ -54,24 +54,24 @@ def solve(
     def precondition(v: Vector) -> Vector:
         if basis is None:
             return v * other_scales
-        turned = (v[: rows.size].reshape(rows.shape) @ basis * row_scales) @ basis.T
-        return xp.append(turned, v[rows.size :] * other_scales)
+        scaled = (v[: rows.size].reshape(rows.shape) @ basis * row_scales) @ basis.T
+        return xp.append(scaled, v[rows.size :] * other_scales)
 
-    def improve(last: _Iterate) -> _Iterate:
+    def improve(last: _Recurrence) -> _Recurrence:
         step, residual, direction, size, n_products = last
         image = direction + hessian(direction)
         length = size / xp.maximum(direction @ image, direction @ direction)
         step, residual = step + length * direction, residual - length * image
         scaled = precondition(residual)
         new_size = residual @ scaled
-        return _Iterate(
+        return _Recurrence(
             step, residual, scaled + new_size / size * direction, new_size, n_products + 1
         )
 
     direction = precondition(downhill)
-    first = _Iterate(xp.zeros_like(downhill), downhill, direction, downhill @ direction, 0)
+    first = _Recurrence(xp.zeros_like(downhill), downhill, direction, downhill @ direction, 0)
 
-    def goes_on(last: _Iterate) -> Scalar:
+    def goes_on(last: _Recurrence) -> Scalar:
         return (last.size > tolerance**2 * first.size) & (last.n_products < _MOST_PRODUCTS)
 
     return problem.repeat(goes_on, improve, first).step

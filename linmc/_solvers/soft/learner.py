@@ -1,7 +1,7 @@
 """The soft margin's rounds: improve the dual on the active examples, then evaluate all of them.
 
-Block-coordinate ascent needs the least arithmetic while the features are mild. Where it stalls,
-Newton's method takes over.
+Block-coordinate ascent needs the least arithmetic while the features are well scaled. Where it
+stalls, Newton's method takes over.
 """
 
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from linmc._solvers.records import Outcome, State
 
 from . import ascent, newton
 from .conjugate_gradients import Preconditioner, preconditioner
-from .saving import Layout
+from .saving import SampleSizes
 
 _STALL = 150  # rounds in which Newton's method must narrow the gap by a hundredth
 _IMPRECISE = 1e12  # C‖x‖² from which rounding may be why it does not, so that it gets fewer
@@ -32,7 +32,7 @@ class Round:
     point: DualPoint
     latest: Primal
     best: Primal
-    method: ascent.Momentum | newton.Settings
+    method: ascent.Momentum | newton.NewtonState
     gaps: tuple[float, ...] = ()  # relative; the least so far, after each round of this method
     converged: bool = False
 
@@ -46,7 +46,7 @@ class SoftMargin:
     def __init__(self, engine: Engine, examples: Examples, costs: np.ndarray, tol: float) -> None:
         self.examples, self.costs, self.tol = examples, costs, tol
         self.processes, self.dual = engine.processes, engine.dual(examples, costs)
-        self.layout = Layout(examples, self.processes)
+        self.layout = SampleSizes(examples, self.processes)
 
     def start(self, saved: State) -> Round:
         multipliers, w = self.layout.read(saved)
@@ -63,7 +63,7 @@ class SoftMargin:
             return state
         point, latest = self._evaluated(state.point, w, state.method.reach)
         method, agree = state.method, self.processes.agree
-        if isinstance(method, newton.Settings) and agree(method.overshot(latest.objective)):
+        if isinstance(method, newton.NewtonState) and agree(method.overshot(latest.objective)):
             method = method.widened()
             point, latest = self._evaluated(point, state.latest.w, method.reach)
         better = agree(latest.objective < state.best.objective)
@@ -114,7 +114,7 @@ class SoftMargin:
             problem, self._preconditioner, centre, latest.w, method.sigma, method.residual, goal
         )
         point = problem.recentred(step.centre.point, step.centre.weights, float(step.centre.gain))
-        method = newton.Settings(*self.processes.agree(method.after(step, latest.objective)))
+        method = newton.NewtonState(*self.processes.agree(method.after(step, latest.objective)))
         return replace(state, point=point, method=method), step.w
 
     def _evaluated(self, point: DualPoint, w: np.ndarray, reach: float) -> tuple[DualPoint, Primal]:
@@ -124,8 +124,8 @@ class SoftMargin:
             raise ValueError("a score is not a number: check the map, or scale the features down")
         complementarity = max(evaluation.loss - point.gain + w @ point.weights, 0)
         if self.processes.agree(evaluation.excluded > 0.3 * complementarity):
-            roomier = self.dual.point(self.dual.multipliers(point))
-            point, evaluation = self.dual.evaluate(roomier, w, reach)
+            widened = self.dual.point(self.dual.multipliers(point))
+            point, evaluation = self.dual.evaluate(widened, w, reach)
         return point, Primal(w, objective, evaluation)
 
     def _certified(self, state: Round) -> Round:
@@ -137,13 +137,13 @@ class SoftMargin:
         return replace(state, converged=bool(self.processes.agree(state.gap <= allowed)))
 
     def _swept_enough(self, gaps: tuple[float, ...]) -> bool:
-        words = self.examples.starts is not None
-        return len(gaps) >= self.dual.sweep_rounds or ascent.is_stalled(gaps, words)
+        sequences = self.examples.starts is not None
+        return len(gaps) >= self.dual.sweep_rounds or ascent.is_stalled(gaps, sequences)
 
     def _begin_newton(self, state: Round) -> Round:
         sigma = 0.5 * min(1, (10 / (self._curvature + 1e-300)) ** 0.5)
         point = self.dual.recomputed(state.point) if state.gaps else state.point
-        return Round(point, state.best, state.best, newton.Settings(sigma))
+        return Round(point, state.best, state.best, newton.NewtonState(sigma))
 
     def _stalled(self, gaps: tuple[float, ...]) -> bool:
         rounds = _STALL if self._curvature < _IMPRECISE else _STALL // 5

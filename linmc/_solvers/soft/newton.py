@@ -37,7 +37,7 @@ class Step(NamedTuple, Generic[ByCandidate]):
     recentred: Scalar
 
 
-class Settings(NamedTuple):
+class NewtonState(NamedTuple):
     """What one step hands to the next."""
 
     sigma: float

@@ -11,7 +11,7 @@ from linmc._engine import Examples, Multipliers, Processes, spans
 from linmc._solvers.records import State
 
 
-class Layout:
+class SampleSizes:
     """The sizes of a job's sample, and this process's place in it."""
 
     def __init__(self, examples: Examples, processes: Processes) -> None:
@@ -42,6 +42,6 @@ class Layout:
         rows = rows - self.first_row
         own = np.flatnonzero((rows >= 0) & (rows < len(examples)))
         own = own[np.argsort(rows[own], kind="stable")]
-        letters = spans(offsets(lengths)[own], lengths[own])
-        multipliers = Multipliers(rows[own], masses[own].astype(float), rivals[letters])
+        positions = spans(offsets(lengths)[own], lengths[own])
+        multipliers = Multipliers(rows[own], masses[own].astype(float), rivals[positions])
         return multipliers, examples.weights(saved["weights"])

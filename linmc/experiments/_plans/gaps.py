@@ -9,7 +9,7 @@ from .. import _baselines, _exact, _learners
 from .._cases import layouts
 from .._min_norm import MinNormTrials
 from .._search import worst_case
-from .._trials import Estimate, Learner
+from .._trials import Need, TrialLearner
 from .panels import THEORY, Panel, Point, Settings, by_series
 
 ERMS = {
@@ -33,30 +33,32 @@ _WORDS = {
 }
 
 
-def erm(name: str, n: int, settings: Settings) -> Learner:
+def erm(name: str, n: int, settings: Settings) -> TrialLearner:
     """One of the `ERMS`, on copies of n points."""
     return on_the_class(ERMS[name], n, settings, random=name == "random-erm")
 
 
-def on_the_class(guess: _learners.Guess, n: int, settings: Settings, *, random: bool) -> Learner:
+def on_the_class(
+    guess: _learners.Guess, n: int, settings: Settings, *, random: bool
+) -> TrialLearner:
     """A learner that answers with a Cantor hypothesis. Its trials cost next to nothing."""
     errors, doublings = partial(_learners.guessing, guess, n), 5 if settings.quick else 7
     if random:  # its case must be chosen more finely than it is then measured
-        return Learner(errors, doublings=doublings, screening=2048 * 2**doublings)
-    return Learner(errors, exact_up_to=16, doublings=doublings)
+        return TrialLearner(errors, doublings=doublings, screening=2048 * 2**doublings)
+    return TrialLearner(errors, exact_up_to=16, doublings=doublings)
 
 
-def learner(name: str, psi: Embedding, settings: Settings) -> Learner:
+def learner(name: str, psi: Embedding, settings: Settings) -> TrialLearner:
     """A learner that answers with weights."""
     doublings = 4 if settings.quick else 6
     if name == "perceptron":
         errors = _learners.on_supports(psi, _learners.PerceptronTrials)
-        return Learner(errors, ordered=True, doublings=doublings)
+        return TrialLearner(errors, ordered=True, doublings=doublings)
     if name == "min-norm":
         errors = _learners.on_supports(psi, MinNormTrials)
     else:
         errors = _learners.on_supports(psi, partial(_learners.on_sets, BASELINES[name]))
-    return Learner(errors, exact_up_to=10, doublings=doublings)
+    return TrialLearner(errors, exact_up_to=10, doublings=doublings)
 
 
 def measure(
@@ -76,11 +78,11 @@ def measure(
 
 
 @cache  # they are the same on every embedding
-def _erm_need(name: str, n: int, copies: int, settings: Settings) -> Estimate:
+def _erm_need(name: str, n: int, copies: int, settings: Settings) -> Need:
     return _need(erm(name, n, settings), n, copies, settings)
 
 
-def _need(trials: Learner, n: int, copies: int, settings: Settings) -> Estimate:
+def _need(trials: TrialLearner, n: int, copies: int, settings: Settings) -> Need:
     cases = layouts(n, copies, windows=4 if settings.quick else 16)
     return worst_case(trials, cases, n * copies, settings.goal, settings.seed).need
 

@@ -12,7 +12,7 @@ import numpy as np
 from .. import _exact
 from .._cases import Layout, as_target, wide
 from .._search import worst_case
-from .._trials import Learner, Trials
+from .._trials import TrialLearner, Trials
 from . import gaps
 from .panels import THEORY, Panel, Plan, Point, Results, Settings
 
@@ -51,7 +51,7 @@ def random_half(seen: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return keys < np.median(keys, axis=-1, keepdims=True)
 
 
-def _learners(n: int, settings: Settings) -> dict[str, Learner]:
+def _learners(n: int, settings: Settings) -> dict[str, TrialLearner]:
     return {
         "proper": gaps.on_the_class(random_half, n, settings, random=True),
         "good-erm": gaps.erm("good-erm", n, settings),

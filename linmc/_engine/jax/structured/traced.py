@@ -37,10 +37,10 @@ class Mistake(IntEnum):
 class _Fault(NamedTuple):
     mistake: Array
     answer: Array  # the decoder's, in float64
-    shortfall: Array
+    deficit: Array
 
 
-class _Search(NamedTuple):
+class _SearchState(NamedTuple):
     best: Array
     value: Array
     open: Array  # the positions at which a better rival may still differ
@@ -153,12 +153,12 @@ class TracedMap(BatchedStructure):
         y: Array,
         real: Array,
         labelled: Array,
-    ) -> _Search:
+    ) -> _SearchState:
         """The best rival of one example; or, if y means nothing, its best label."""
         own, is_true = self._features(x, y), y[:, None] == jnp.arange(self.psi.n_letters)
         size = abs(w * own).sum()
 
-        def step(now: _Search) -> _Search:
+        def step(now: _SearchState) -> _SearchState:
             charge = jnp.where(now.guessing, 0, jnp.clip(-now.value, 0, horizon(size)))
             charges = charge * (now.trial - REWARD * ~now.open)
             bonus = jnp.where(is_true, 0 - charges[:, None], loss)
@@ -181,24 +181,26 @@ class TracedMap(BatchedStructure):
             }
             mistake = jnp.select(list(seen.values()), list(map(np.int32, seen)), np.int32(0))
             answer = jnp.where(~valid | jnp.isfinite(own).all(), answer, y)
-            shortfall = jnp.where(-gain > allowed, 0, earlier) - gain
+            deficit = jnp.where(-gain > allowed, 0, earlier) - gain
 
             better, hits = ~labelled | (differs.any() & (value > now.value)), differs & now.trial
             done = ~labelled | (mistake > 0) | ((charge == 0) & (differs.any() | ~now.guessing))
             closing = (hits.sum() <= 1) & ~now.guessing
             still_open = now.open & ~(closing & now.trial) & ~done
-            return _Search(
+            return _SearchState(
                 jnp.where(better, label, now.best),
                 jnp.where(better, value, now.value),
                 still_open,
                 jnp.where(closing, still_open, now.trial & ~(hits & (hits.cumsum() > 1))),
                 jnp.array(False),
-                _Fault(mistake, answer, shortfall),
+                _Fault(mistake, answer, deficit),
             )
 
         everywhere = jnp.full(len(y), real)
         no_fault = _Fault(jnp.int32(Mistake.NONE), jnp.zeros(len(y)), jnp.zeros(()))
-        first = _Search(y, jnp.float64(-jnp.inf), everywhere, everywhere, jnp.array(True), no_fault)
+        first = _SearchState(
+            y, jnp.float64(-jnp.inf), everywhere, everywhere, jnp.array(True), no_fault
+        )
         return jax.lax.while_loop(lambda now: now.open.any(), step, first)
 
 
@@ -219,10 +221,10 @@ def _raise(
     rows: list[int],
     mistakes: np.ndarray,
     answers: np.ndarray,
-    shortfalls: np.ndarray,
+    deficits: np.ndarray,
 ) -> list[np.ndarray]:
     i, psi = int(np.flatnonzero(mistakes)[0]), examples.psi
     checks.check_letters(psi, answers[i], rows[i])
     if mistakes[i] == Mistake.NOT_FINITE:
         raise checks.not_finite(psi, answers[i], rows[i])
-    raise checks.inexact(psi, answers[i], shortfalls[i], mistakes[i] == Mistake.BELOW_TRUE, rows[i])
+    raise checks.inexact(psi, answers[i], deficits[i], mistakes[i] == Mistake.BELOW_TRUE, rows[i])
