@@ -1,12 +1,8 @@
-"""What each engine promises beyond its answers: compiling, threads, processes and memory."""
+"""What each engine promises beyond its answers: compiling, threads and memory."""
 
 import gc
-import os
-import shutil
-import subprocess
-import sys
+import pickle
 import weakref
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -14,7 +10,6 @@ import pytest
 import scipy.sparse as sp
 from numba.core.event import install_recorder
 
-import linmc
 from linmc._engine import choice
 from linmc._engine.examples import examples_of
 from linmc._engine.jax import devices
@@ -23,15 +18,8 @@ from linmc._solvers import fit_min_norm, fit_perceptron
 from linmc._solvers.records import Job
 from linmc._solvers.soft import SoftMargin, newton
 from linmc.maps import Multivector
+from tests.engine.running import python
 from tests.problems import gaussian, problem
-
-ROOT = Path(linmc.__file__).parents[1]
-
-
-def python(code, folder=ROOT, **environment):
-    command = [sys.executable, "-c", code]
-    settings = os.environ | {"PYTHONPATH": str(folder)} | environment
-    return subprocess.check_output(command, env=settings, cwd=folder, text=True, timeout=300)
 
 
 def test_numba_compiles_nothing_for_a_new_shape():
@@ -69,41 +57,6 @@ def test_numba_gives_the_same_bits_with_any_number_of_threads():
     assert one == three and len(one.split()) == 4
 
 
-PERCEPTRON = """
-from linmc._solvers import fit_perceptron
-from linmc.maps import Multivector
-fit = lambda **options: fit_perceptron(Multivector(1, 2), [[1.0], [-1.0]], [0, 1], **options)
-"""
-
-
-def test_kernels_run_where_no_cache_can_be_written(tmp_path):
-    """Permissions do not bind root, so a file stands where each folder would be."""
-    shutil.copytree(
-        ROOT / "linmc", tmp_path / "linmc", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    for path in ("linmc/_engine/numba/__pycache__", "cache"):
-        (tmp_path / path).touch()
-    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "cache"))
-    code = PERCEPTRON + "print(fit().backend, fit().weights)"
-    assert python(code, tmp_path, **nowhere) == "numba [ 1. -1.]\n"
-
-
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_a_cache_entry_that_was_cut_short_is_repaired(suffix, tmp_path):
-    (tmp_path / "double.py").write_text("def double(x):\n    return 2 * x\n")
-    code = (
-        f"import sys; sys.path.append({str(tmp_path)!r}); import double, linmc._base.jit as jit\n"
-    )
-    code += "print(jit.cached_jit(double.double)(21))"
-    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    python(code, **cache)
-    [entry] = tmp_path.rglob(f"*.{suffix}")
-    whole = entry.read_bytes()
-    entry.write_bytes(whole[: len(whole) // 2])
-    assert python(code, **cache) == "42\n"
-    assert entry.stat().st_size > 0.9 * len(whole)
-
-
 def test_without_numba_jax_serves(monkeypatch):
     monkeypatch.setattr(choice, "has_numba", lambda: False)
     data = problem("multivector", 0)
@@ -116,27 +69,6 @@ def test_a_gpu_gets_the_sums_but_not_the_perceptron(monkeypatch):
     monkeypatch.setattr(choice, "_has_gpu", lambda: True)
     data = problem("multivector", 0)
     assert (fit_min_norm(*data, C=1).backend, fit_perceptron(*data).backend) == ("jax", "numba")
-
-
-FORKED = """
-import os
-from linmc._solvers.records import Job
-fit(), fit(job=Job(backend="jax"))
-if os.fork() == 0:
-    try:
-        print(fit().converged, flush=True)
-        fit(job=Job(backend="jax"))
-    except RuntimeError as error:
-        print(error, flush=True)
-    os._exit(0)
-os.wait()
-"""
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_forked_child_fits_on_numba_and_is_told_why_not_on_jax():
-    converged, message = python(PERCEPTRON + FORKED, PYTHONWARNINGS="ignore").splitlines()
-    assert converged == "True" and "'spawn'" in message
 
 
 def test_jax_frees_the_code_of_maps_that_are_no_longer_used():
@@ -180,3 +112,40 @@ def test_a_newton_step_comes_back_to_the_host_twice(name, monkeypatch):
             state = learner.step(state)
         steps.append(len(fetches))
     assert steps == [2] * 4
+
+
+IN_NUMPY = """
+import sys
+import numpy as np
+from linmc._solvers import assess, fit_min_norm, fit_perceptron
+from linmc.maps import StructuredMap
+
+class Signs(StructuredMap):
+    jittable = False
+    def features(self, x, y):
+        return (2 * y - 1) @ x
+    def decode(self, w, x, bonus):
+        return (np.outer(x @ w, [-1, 1]) + bonus).argmax(axis=1)
+
+psi, X = Signs(2, 2), np.random.default_rng(0).normal(size=(9, 3, 2))
+y = psi.predict([1, 2], X)
+psi(X[0], y[0]), assess(psi, [1, 2], X, y)
+print(fit_perceptron(psi, X, y).backend, fit_min_norm(psi, X, y, C=1).backend, "jax" in sys.modules)
+print(fit_min_norm(psi, X, y, C=np.inf).backend)
+"""
+
+
+def test_a_map_in_numpy_needs_jax_only_for_the_hard_margin():
+    assert python(IN_NUMPY).split() == ["host", "host", "False", "jax"]
+
+
+def test_importing_the_solvers_loads_nothing_heavy():
+    heavy = {"jax", "numba", "pandas", "sklearn", "threadpoolctl"}
+    assert not heavy & set(python("import sys, linmc._solvers; print(*sys.modules)").split())
+
+
+def test_an_unpickled_map_predicts():
+    pickled = pickle.dumps(Multivector(1, 2))
+    code = f"import pickle; psi = pickle.loads({pickled!r})\n"
+    code += "print(psi.predict([0, 1], [[2]]), psi([2], 1))"
+    assert python(code) == "[1] [0. 2.]\n"

@@ -1,0 +1,63 @@
+"""Engines where something is amiss: caches, forks, threads, plug-ins and host names."""
+
+import os
+import shutil
+
+import pytest
+
+from tests.engine.running import ROOT, python
+
+PERCEPTRON = """
+from linmc._solvers import fit_perceptron
+from linmc.maps import Multivector
+fit = lambda **options: fit_perceptron(Multivector(1, 2), [[1.0], [-1.0]], [0, 1], **options)
+"""
+
+
+def test_kernels_run_where_no_cache_can_be_written(tmp_path):
+    """Permissions do not bind root, so a file stands where each folder would be."""
+    shutil.copytree(
+        ROOT / "linmc", tmp_path / "linmc", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for path in ("linmc/_engine/numba/__pycache__", "cache"):
+        (tmp_path / path).touch()
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "cache"))
+    code = PERCEPTRON + "print(fit().backend, fit().weights)"
+    assert python(code, tmp_path, **nowhere) == "numba [ 1. -1.]\n"
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_cache_entry_that_was_cut_short_is_repaired(suffix, tmp_path):
+    (tmp_path / "double.py").write_text("def double(x):\n    return 2 * x\n")
+    code = (
+        f"import sys; sys.path.append({str(tmp_path)!r}); import double, linmc._base.jit as jit\n"
+    )
+    code += "print(jit.cached_jit(double.double)(21))"
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    python(code, **cache)
+    [entry] = tmp_path.rglob(f"*.{suffix}")
+    whole = entry.read_bytes()
+    entry.write_bytes(whole[: len(whole) // 2])
+    assert python(code, **cache) == "42\n"
+    assert entry.stat().st_size > 0.9 * len(whole)
+
+
+FORKED = """
+import os
+from linmc._solvers.records import Job
+fit(), fit(job=Job(backend="jax"))
+if os.fork() == 0:
+    try:
+        print(fit().converged, flush=True)
+        fit(job=Job(backend="jax"))
+    except RuntimeError as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_fits_on_numba_and_is_told_why_not_on_jax():
+    converged, message = python(PERCEPTRON + FORKED, PYTHONWARNINGS="ignore").splitlines()
+    assert converged == "True" and "'spawn'" in message
