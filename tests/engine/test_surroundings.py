@@ -61,3 +61,12 @@ os.wait()
 def test_a_forked_child_fits_on_numba_and_is_told_why_not_on_jax():
     converged, message = python(PERCEPTRON + FORKED, PYTHONWARNINGS="ignore").splitlines()
     assert converged == "True" and "'spawn'" in message
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
+@pytest.mark.parametrize("n_bytes", [0, 4000])
+def test_kernels_run_where_the_cache_is_on_a_full_disk(n_bytes, tmp_path):
+    code = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({n_bytes},) * 2)"
+    code += PERCEPTRON + "print(fit().backend, fit().weights)"
+    assert python(code, NUMBA_CACHE_DIR=str(tmp_path)) == "numba [ 1. -1.]\n"
+    assert not list(tmp_path.rglob("*.nbc"))
