@@ -70,3 +70,26 @@ def test_kernels_run_where_the_cache_is_on_a_full_disk(n_bytes, tmp_path):
     code += PERCEPTRON + "print(fit().backend, fit().weights)"
     assert python(code, NUMBA_CACHE_DIR=str(tmp_path)) == "numba [ 1. -1.]\n"
     assert not list(tmp_path.rglob("*.nbc"))
+
+
+LATE = """
+import threading, numpy as np
+from linmc._solvers import fit_min_norm
+from linmc.maps import Multivector
+rng = np.random.default_rng(0)
+X, y = rng.normal(size=(4000, 100)), rng.integers(20, size=4000)
+def fit():
+    print(fit_min_norm(Multivector(100, 20), X, y, C=1, max_iter=2).objective, flush=True)
+def late():
+    threading.main_thread().join()
+    fit()
+"""
+
+
+def test_a_fit_goes_on_in_a_thread_that_outlives_the_main_one():
+    start = "threading.Thread(target=late).start()"
+    [first_use], [usual, again] = (
+        python(LATE + start).split(),
+        python(f"{LATE}fit(); {start}").split(),
+    )
+    assert first_use == usual == again

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from concurrent import futures
+from functools import cache, partial
 from itertools import pairwise
 from typing import TypeVar
 
@@ -21,11 +21,21 @@ def in_pieces(run: Callable[[int, int], T], n: int, work: float, most: int = 16)
         return [run(0, n)]
     n_pieces = 1 << n_pieces.bit_length() - 1
     spans = pairwise(n * j // n_pieces for j in range(n_pieces + 1))
-    return list(_pool(os.getpid()).map(lambda span: run(*span), spans))
+    return [result() for result in [_started(partial(run, *span)) for span in spans]]
+
+
+def _started(work: Callable[[], T]) -> Callable[[], T]:
+    """What gives the result. Once the main thread has ended, pools refuse, so it does the work."""
+    try:
+        return _pool(os.getpid()).submit(work).result
+    except RuntimeError as error:
+        if "shutdown" not in str(error):
+            raise
+        return work
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
+def _pool(process: int) -> "futures.ThreadPoolExecutor":
     """One for each process, since a forked child has none of its parent's threads."""
     n_threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-    return ThreadPoolExecutor(n_threads, f"linmc-{process}")
+    return futures.ThreadPoolExecutor(n_threads, f"linmc-{process}")
