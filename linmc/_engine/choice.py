@@ -96,6 +96,6 @@ def _has_gpu() -> bool:
     """JAX reaches a GPU through a plugin, so without one it need not be imported to know."""
     if find_spec("jax_plugins") is None:
         return False
-    import jax
+    from .jax import has_accelerator
 
-    return jax.default_backend() != "cpu"
+    return has_accelerator()

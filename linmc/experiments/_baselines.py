@@ -9,6 +9,7 @@ import numpy as np
 import optax
 import scipy.sparse as sp
 
+from linmc._engine.jax import in_float64
 from linmc.maps import FeatureMap
 
 from ._support import Support, in_batches
@@ -30,7 +31,7 @@ def feasible_weights(support: Support, sets: np.ndarray) -> Iterator[np.ndarray]
     import cvxpy as cp
 
     psi = support.psi
-    with jax.enable_x64(True):
+    with in_float64():
         tables = np.asarray(_all_features(psi, support.X))
     atoms = [
         sp.csr_array(np.delete(table[label] - table, label, axis=0))

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from linmc._engine.jax import BatchedMap, Block, batched, take, visit
+from linmc._engine.jax import BatchedMap, Block, batched, in_float64, take, visit
 from linmc.cantor import Embedding
 
 from ._cases import by_copy
@@ -48,7 +48,7 @@ class Support:
 
     def best_atoms(self, w: np.ndarray) -> np.ndarray:
         """For each point, the atom of its best rival."""
-        with jax.enable_x64(True):
+        with in_float64():
             return np.asarray(_best_atoms(batched(self.psi), self._block, w))
 
     def visit(self, weights: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -66,7 +66,7 @@ def in_batches(kernel: Callable[..., jax.Array], size: int, *arrays: np.ndarray)
     """`kernel` on the rows of `arrays` in float64, always `size` at a time so it compiles once."""
     n = len(arrays[0])
     batches = np.minimum(np.arange(n + -n % size), n - 1).reshape(-1, size)
-    with jax.enable_x64(True):
+    with in_float64():
         return np.concatenate([kernel(*(a[rows] for a in arrays)) for rows in batches])[:n]
 
 
@@ -74,7 +74,7 @@ def in_batches(kernel: Callable[..., jax.Array], size: int, *arrays: np.ndarray)
 def _points(psi: Embedding) -> tuple[np.ndarray, jax.Array]:
     """One copy on the host and one on the device, for all targets."""
     X = psi.shattered()
-    with jax.enable_x64(True):
+    with in_float64():
         return X, jnp.asarray(X)
 
 

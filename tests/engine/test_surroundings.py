@@ -93,3 +93,68 @@ def test_a_fit_goes_on_in_a_thread_that_outlives_the_main_one():
         python(f"{LATE}fit(); {start}").split(),
     )
     assert first_use == usual == again
+
+
+FORKED_FIRST = """
+import os, signal, jax
+{before}
+if os.fork() == 0:
+    signal.alarm(100)
+    {after}
+    from linmc._solvers import Job, fit_perceptron
+    from linmc.maps import Multivector
+    try:
+        print(fit_perceptron(Multivector(1, 2), [[1]], [0], job=Job(backend="jax")).converged)
+    except RuntimeError as error:
+        print(error)
+    print(flush=True)
+    os._exit(0)
+os.wait()
+"""
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/task"), reason="needs Linux")
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [("jax.numpy.ones(3).sum()", "", "'spawn'"), ("", "jax.devices()", "True"), ("", "", "True")],
+)
+def test_a_forked_child_is_refused_only_if_its_parent_started_jax(before, after, expected):
+    code = FORKED_FIRST.format(before=before, after=after)
+    assert expected in python(code, PYTHONWARNINGS="ignore")
+
+
+WARNED = """
+import warnings
+from linmc._solvers import fit_min_norm
+from linmc.maps import Multivector
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter("always")
+    for C in 1, float("inf"):
+        fit = fit_min_norm(Multivector(1, 2), [[1.0], [-1.0]], [0, 1], C=C)
+        print(fit.backend, fit.device)
+print(*(one.message for one in caught if "CPU" in str(one.message)), sep="\\n")
+"""
+BROKEN_PLUGIN = """
+from jax.extend.backend import register_backend_factory
+def start():
+    raise RuntimeError("no driver")
+def initialize():
+    register_backend_factory("broken", start, priority=400, fail_quietly=False)
+"""
+
+
+@pytest.mark.parametrize(
+    ("plugin", "platforms", "reason"),
+    [
+        (BROKEN_PLUGIN, "", "no driver"),
+        (BROKEN_PLUGIN, "broken,cpu", "no driver"),
+        ("import jax; jax.default_backend = lambda: 'METAL'; initialize = int", "cpu", "float64"),
+    ],
+    ids=["broken", "named", "metal"],
+)
+def test_a_device_that_cannot_serve_gives_way_to_the_cpu(plugin, platforms, reason, tmp_path):
+    (tmp_path / "jax_plugins").mkdir()
+    (tmp_path / "jax_plugins/mock.py").write_text(plugin)
+    code = f"import sys; sys.path.append({str(tmp_path)!r}); import jax_plugins.mock" + WARNED
+    soft, hard, warning = python(code, JAX_PLATFORMS=platforms).splitlines()
+    assert (soft, hard) == ("numba CPU", "jax CPU") and reason in warning

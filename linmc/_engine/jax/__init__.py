@@ -1,5 +1,6 @@
 """The JAX engine: any map on any device, in blocks of a few fixed shapes."""
 
+from .backend import has_accelerator, in_float64
 from .batching import batched
 from .blocks import Block, Sparse, argmax, is_real, leaf, pick, round_up, take
 from .devices import Kernel
@@ -19,6 +20,8 @@ __all__ = [
     "Sparse",
     "argmax",
     "batched",
+    "has_accelerator",
+    "in_float64",
     "input_size",
     "is_real",
     "leaf",

@@ -1,6 +1,5 @@
 """Decoding with fixed weights."""
 
-import jax
 import numpy as np
 
 from linmc._base.arrays import Matrix
@@ -9,6 +8,7 @@ from linmc._engine.map_protocol import SequenceMap
 from linmc._engine.n_best import SequenceDecoder
 from linmc._engine.protocol import Csr
 
+from .backend import in_float64
 from .devices import DeviceGroup
 from .likelihood import marginals
 from .sample import Sample
@@ -22,7 +22,7 @@ class JaxDecoder(SequenceDecoder):
     def for_map(self, psi: SequenceMap, weights: np.ndarray) -> "JaxDecoder":
         return JaxDecoder(psi, weights, self.group)
 
-    @jax.enable_x64(True)
+    @in_float64()
     def decode(self, rows: Matrix | Csr, starts: np.ndarray) -> np.ndarray:
         examples, w = self._examples(rows, starts)
         return Sample(examples, self.group).oracle(w, rivals=False).labels[:-1]

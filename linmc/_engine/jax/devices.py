@@ -4,7 +4,6 @@ A kernel is written for one device. On several, `shard_map` runs it on each devi
 the examples. Sums over examples stay apart, one for each device, until `total` adds them.
 """
 
-import os
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
@@ -16,6 +15,9 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from linmc._base.arguments import integer
 from linmc._engine.processes import Processes
+
+from .backend import has_accelerator
+from .forks import refuse_if_forked
 
 T = TypeVar("T")
 
@@ -34,11 +36,8 @@ class DeviceGroup(Processes):
         cls, n_devices: int | None = None, across_processes: bool = False, on_cpu: bool = False
     ) -> Self:
         """By default every GPU, or the CPU."""
-        if _first_user() != os.getpid():
-            raise RuntimeError(
-                "JAX would hang in a process that was forked after its parent had used it. "
-                "Start processes with multiprocessing's 'spawn' or 'forkserver' method."
-            )
+        on_cpu = not has_accelerator() or on_cpu
+        refuse_if_forked()
         platforms = getattr(jax.config, "jax_platforms", None) or "cpu"  # it may lack the CPU
         found = jax.local_devices(backend="cpu" if on_cpu and "cpu" in platforms else None)
         on_cpu = found[0].platform == "cpu"
@@ -128,8 +127,3 @@ def _sharding(devices: tuple[jax.Device, ...], spec: PartitionSpec) -> jax.Devic
     if len(devices) == 1:
         return devices[0]
     return NamedSharding(Mesh(np.array(devices), ("examples",)), spec)
-
-
-@cache
-def _first_user() -> int:
-    return os.getpid()

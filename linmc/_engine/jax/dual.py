@@ -12,6 +12,7 @@ from linmc._engine.examples import Examples
 from linmc._engine.protocol import DualPoint, Evaluation, Multipliers
 
 from . import candidates, conversion
+from .backend import in_float64
 from .blocks import Block, as_tiles, first_max, in_tiles, pick, round_up
 from .candidates import Slots
 from .devices import DeviceGroup, Kernel, updating_kernel
@@ -33,7 +34,7 @@ _SNAPSHOTS = 4  # in a sweep
 
 
 class JaxDual:
-    @jax.enable_x64(True)
+    @in_float64()
     def __init__(self, examples: Examples, costs: np.ndarray, group: DeviceGroup) -> None:
         self.examples, self.group, self.flat = examples, group, examples.starts is None
         m, n_numbers = group.add([len(examples), examples.n_numbers])
@@ -52,7 +53,7 @@ class JaxDual:
         if not self.psi.suits_sweeps:
             self.sweep_rounds = 0
 
-    @jax.enable_x64(True)
+    @in_float64()
     def point(self, multipliers: Multipliers) -> Point:
         found = conversion.variables_of(self.sample, multipliers, self.listed)
         return self.recomputed(DualPoint(self.group.split(found), np.zeros(0), 0.0))
@@ -60,7 +61,7 @@ class JaxDual:
     def multipliers(self, point: Point) -> Multipliers:
         return conversion.multipliers_of(self.sample, point.variables)
 
-    @jax.enable_x64(True)
+    @in_float64()
     def recomputed(self, point: Point) -> Point:
         sums = self.group.split(np.zeros(self.group.n_devices * (self.psi.dim + 1)))
         for part, variables, costs in zip(self.parts, point.variables, self.costs, strict=True):
@@ -69,13 +70,13 @@ class JaxDual:
         total = self.group.total(jax.device_get(sums))
         return DualPoint(point.variables, total[:-1], float(total[-1]))
 
-    @jax.enable_x64(True)
+    @in_float64()
     def extrapolated(self, point: Point, factor: float) -> Point:
         moved = [_onward(self.group, None, np.float64(factor), one) for one in point.variables]
         point = point._replace(variables=moved)
         return self.recomputed(point) if factor else point
 
-    @jax.enable_x64(True)
+    @in_float64()
     def evaluate(self, point: Point, w: np.ndarray, reach: float) -> tuple[Point, Evaluation]:
         shared, found = self.group.share(w), np.zeros((4, len(self.examples) + 1))
 
@@ -91,7 +92,7 @@ class JaxDual:
         point = point._replace(variables=[variables for variables, _ in results])
         return point, Evaluation(loss, excluded, values, slack)
 
-    @jax.enable_x64(True)
+    @in_float64()
     def sweep(
         self, point: Point, active: np.ndarray, reach: float, budget: int, seed: int
     ) -> tuple[Point, np.ndarray]:
@@ -142,7 +143,7 @@ class JaxDual:
             orders.append(order.reshape(_SNAPSHOTS, -1, size))
         return Schedule(part.block(), self.costs[i], self.group.split(np.concatenate(orders)))
 
-    @jax.enable_x64(True)
+    @in_float64()
     def subproblem(self, point: Point, active: np.ndarray) -> JaxSubproblem:
         parts, blocks, held = [], [], 0
         for part, variables, costs in zip(self.parts, point.variables, self.costs, strict=True):
@@ -162,7 +163,7 @@ class JaxDual:
         parts = [part._replace(block=block()) for part, block in zip(parts, blocks, strict=True)]
         return JaxSubproblem(parts, self.psi, self.group, None)
 
-    @jax.enable_x64(True)
+    @in_float64()
     def is_right(self, w: np.ndarray, evaluation: Evaluation) -> np.ndarray:
         return self.sample.oracle(w).values < 0
 

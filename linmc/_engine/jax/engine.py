@@ -9,6 +9,7 @@ from linmc._engine.map_protocol import SequenceMap
 from linmc._engine.protocol import Dual, Passes, QuasiNewton
 from linmc._engine.structured import checks
 
+from .backend import in_float64
 from .decoder import JaxDecoder
 from .devices import DeviceGroup
 from .dual import JaxDual
@@ -26,11 +27,11 @@ class JaxEngine:
         self.processes = DeviceGroup.of(n_devices, across_processes, on_cpu)
         self.device = str(self.processes)
 
-    @jax.enable_x64(True)
+    @in_float64()
     def best_labels(self, examples: Examples, w: np.ndarray) -> np.ndarray:
         return Sample(examples, self.processes).oracle(w, rivals=False).labels[:-1]
 
-    @jax.enable_x64(True)
+    @in_float64()
     def margins(self, examples: Examples, w: np.ndarray, loss: float) -> np.ndarray:
         return -Sample(examples, self.processes).oracle(w, loss).values
 
@@ -52,7 +53,7 @@ class JaxEngine:
         return OptaxLbfgs(dim, memory, self.processes.devices[0])
 
 
-@jax.enable_x64(True)
+@in_float64()
 def features(examples: Examples) -> np.ndarray:
     """Ψ of a sample of one example."""
     if isinstance(examples, StructuredExamples):

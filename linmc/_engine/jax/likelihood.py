@@ -8,6 +8,7 @@ from jax import Array
 from linmc._engine.examples import Examples
 from linmc._engine.protocol import LogLoss
 
+from .backend import in_float64
 from .blocks import Block, as_tiles, in_tiles, pick
 from .devices import DeviceGroup, Kernel, updating_kernel
 from .packing import places
@@ -19,14 +20,14 @@ _VECTORS = 64  # of the weights' size, with those that L-BFGS remembers
 
 
 class JaxLikelihood:
-    @jax.enable_x64(True)
+    @in_float64()
     def __init__(self, examples: Examples, costs: np.ndarray, group: DeviceGroup) -> None:
         self.sample = Sample(
             examples, group, np.flatnonzero(costs), 8 * _VECTORS * examples.psi.dim
         )
         self.costs = [group.split(np.append(costs, 0)[part.rows]) for part in self.sample.parts]
 
-    @jax.enable_x64(True)
+    @in_float64()
     def __call__(self, w: np.ndarray) -> LogLoss:
         group, psi = self.sample.group, self.sample.psi
         shared, sums = group.share(w), group.split(np.zeros(group.n_devices * (len(w) + 2)))
@@ -37,7 +38,7 @@ class JaxLikelihood:
         return LogLoss(float(total[-2]), total[:-2], float(total[-1]))
 
 
-@jax.enable_x64(True)
+@in_float64()
 def marginals(
     examples: Examples, w: np.ndarray, group: DeviceGroup
 ) -> tuple[np.ndarray, np.ndarray]:

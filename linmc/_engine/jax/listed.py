@@ -14,6 +14,7 @@ from jax import Array
 from linmc._engine.examples import Examples
 from linmc._engine.map_protocol import Map, OneHotMap
 
+from .backend import has_accelerator
 from .blocks import Block, Inputs, Sparse, first_max, pick
 
 M = TypeVar("M", bound=Map)
@@ -41,7 +42,7 @@ class BatchedMap(Generic[M]):
 
     def tile(self, x: Inputs) -> int:
         """How many examples of this block a kernel should take at once."""
-        return max(WORK * (1 if jax.default_backend() == "cpu" else GPU_SCALE) // self.work(x), 1)
+        return max(WORK * (GPU_SCALE if has_accelerator() else 1) // self.work(x), 1)
 
     def check_sample(self, examples: Examples) -> None:
         """Before any kernel: raise an error if the map is seen to be wrong on these examples."""

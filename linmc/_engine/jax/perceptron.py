@@ -16,6 +16,7 @@ from linmc._engine.examples import Examples
 from linmc._engine.protocol import Weights
 
 from . import sample
+from .backend import in_float64
 from .batching import batched
 from .blocks import Block, is_real, leaf, round_up, take
 from .devices import DeviceGroup, updating_kernel
@@ -94,7 +95,7 @@ class JaxPasses:
             load = partial(self._load, rows)
             self.pages.append((rows, load if streamed else cache(load)))
 
-    @jax.enable_x64(True)
+    @in_float64()
     def run(self, weights: Weights, time: int, learn: bool) -> tuple[Weights, np.ndarray]:
         held, wrong = self.group.share((leaf(weights.last.copy()), leaf(weights.lag.copy()))), []
         for rows, page in self.pages:

@@ -18,6 +18,7 @@ from jax import Array
 from linmc._engine.protocol import DualPoint, Proposal, Scalar, Vector
 
 from . import candidates
+from .backend import in_float64
 from .blocks import Block, put, take, take_block
 from .candidates import Slots
 from .devices import DeviceGroup, Kernel
@@ -66,7 +67,7 @@ class JaxSubproblem:
         return jnp if self.blocks is None else np
 
     def compiled(self, function: Callable[P, T]) -> Callable[P, T]:
-        @jax.enable_x64(True)
+        @in_float64()
         def launch(*args: P.args, **kwargs: P.kwargs) -> T:
             if self.blocks is not None:
                 return function(*args, **kwargs)

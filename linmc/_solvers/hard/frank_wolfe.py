@@ -7,12 +7,11 @@ are optimal for the kept examples alone have margin 1 on every example.
 
 from typing import NamedTuple
 
-import jax
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from linmc._engine import Examples
-from linmc._engine.jax import JaxEngine, Sample
+from linmc._engine.jax import JaxEngine, Sample, in_float64
 from linmc.maps import Words
 
 from ..driver import run
@@ -151,7 +150,7 @@ class HardMargin:
         return mask & self.sample.members
 
 
-@jax.enable_x64(True)
+@in_float64()
 def solve(engine: JaxEngine, examples: Examples, rows: np.ndarray, max_iter: int, job: Job) -> Fit:
     with np.errstate(all="ignore"):
         return run(HardMargin(Sample(examples, engine.processes, rows)), engine, max_iter, job)

@@ -18,6 +18,7 @@ from linmc._engine.examples import Examples, StructuredExamples
 from linmc._engine.structured import checks
 from linmc._engine.structured.rivals import FAR, NEAR, REWARD, ROUNDING
 
+from ..backend import in_float64
 from ..blocks import Block, is_real
 from ..devices import DeviceGroup, Kernel
 from .base import BatchedStructure, Handles, handles_in
@@ -71,7 +72,7 @@ class TracedMap(BatchedStructure):
     def dense_atoms(self, block: Block, rivals: Array) -> Array:
         return self._atoms(handles_in(block), rivals[..., None])[:, 0]
 
-    @jax.enable_x64(True)
+    @in_float64()
     def check_sample(self, examples: Examples) -> None:
         assert isinstance(examples, StructuredExamples)
         for rows in examples.by_shape(np.arange(len(examples))).values():
