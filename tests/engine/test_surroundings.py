@@ -158,3 +158,22 @@ def test_a_device_that_cannot_serve_gives_way_to_the_cpu(plugin, platforms, reas
     code = f"import sys; sys.path.append({str(tmp_path)!r}); import jax_plugins.mock" + WARNED
     soft, hard, warning = python(code, JAX_PLATFORMS=platforms).splitlines()
     assert (soft, hard) == ("numba CPU", "jax CPU") and reason in warning
+
+
+@pytest.mark.parametrize(
+    ("coordinator", "resolved", "listening"),
+    [
+        ("node0:7700", "127.0.1.1", "[::]:7700"),
+        ("node0:7700", "192.0.2.1", "node0:7700"),
+        ("localhost:7700", "127.0.0.1", "localhost:7700"),
+        ("127.0.1.1:7700", "127.0.1.1", "127.0.1.1:7700"),
+        ("[::1]:7700", "::1", "[::1]:7700"),
+    ],
+)
+def test_the_coordinator_listens_where_others_look(coordinator, resolved, listening, monkeypatch):
+    given = {}
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_: [(0, 0, 0, "", (resolved, 0))])
+    monkeypatch.setattr(jax.config, "update", lambda *_: None)
+    monkeypatch.setattr(jax.distributed, "initialize", lambda *_, **options: given.update(options))
+    connect(coordinator, 2, 0)
+    assert given["coordinator_bind_address"] == listening
