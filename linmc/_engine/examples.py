@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
+from linmc._base import limits
 from linmc._base.arrays import Matrix, numbers, row_out_of_range
 from linmc._base.sequences import Sequences, offsets
 
@@ -24,6 +25,7 @@ from .map_protocol import (
 from .structured.rivals import Rivals
 
 _NUMBERS = itertools.count()
+_HELD_BYTES = 16  # for each number of a sample in memory: an engine keeps copies
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,7 @@ class Examples:
     X: Matrix
     y: np.ndarray
     starts: np.ndarray | None = None  # where each sequence starts, and the last one ends
+    page: int = 2**21  # how many numbers are read at once, where the sample is streamed
 
     def __len__(self) -> int:
         return len(self.y if self.starts is None else self.starts) - 1
@@ -77,6 +80,19 @@ class Examples:
     @property
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
+
+    def within(self, memory: float | None) -> Self:
+        """For a fit in which the sample may take so many bytes: by default a quarter of all.
+
+        A mapped file that fits is then an array like any other. A larger one is streamed.
+        """
+        if not self.mapped:
+            return self
+        if memory is None:
+            memory = total / 4 if np.isfinite(total := limits.memory()) else 2**30
+        if _HELD_BYTES * self.n_numbers <= memory:
+            return replace(self, X=np.asarray(self.X))
+        return replace(self, page=max(min(self.page, int(memory) // _HELD_BYTES), 1))
 
     def labelled(self, labels: np.ndarray) -> Self:
         return replace(self, y=np.append(labels.astype(np.int32), np.int32(-1)))

@@ -40,7 +40,7 @@ def fit_min_norm(
 ) -> Fit:
     """The hard margin if C is infinite, else the soft one. A weight of zero leaves a row out."""
     check_min_norm(C, tol, max_iter)
-    examples = _examples(psi, X, y)
+    examples = _examples(psi, X, y).within(job.memory)
     weights = _sample_weights(sample_weight, len(examples))
     if np.inf == C:
         from .hard import solve  # it imports JAX
@@ -68,6 +68,7 @@ def fit_logistic(
     """Logistic regression for classes, or a conditional random field for sequences."""
     examples, costs = _logistic_problem(psi, X, y, C, sample_weight)
     check_min_norm(C, tol, max_iter)
+    examples = examples.within(job.memory)
     engine = parallel_engine(examples, job.backend, job.n_devices, job.across_processes)
     _check_not_empty(engine, costs)
     with one_blas_thread():
@@ -91,7 +92,7 @@ def fit_perceptron(
             "the perceptron is sequential, so it cannot be split among devices or processes. "
             "Use one device, or the min-norm learner."
         )
-    examples = _examples(psi, X, y)
+    examples = _examples(psi, X, y).within(job.memory)
     if not len(examples):
         raise ValueError("the sample is empty")
     order = np.arange(len(examples)) if order is None else np.asarray(order)

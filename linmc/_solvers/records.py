@@ -28,6 +28,7 @@ class Job:
     resume: bool = False  # count on from the passes that `start` has made
     report: Callable[[Progress], None] | None = None
     backend: str = "auto"  # or "jax" or "numba"
+    memory: float | None = None  # bytes, beyond which a mapped X is streamed; None: ¼ of all
 
 
 @dataclass(frozen=True, kw_only=True)

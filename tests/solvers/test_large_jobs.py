@@ -13,8 +13,7 @@ import pytest
 
 from linmc._engine.examples import Examples
 from linmc._engine.jax import devices, perceptron, sample, subproblem
-from linmc._engine.numba import oracle
-from linmc._solvers import fit_min_norm, fit_perceptron
+from linmc._solvers import fit_logistic, fit_min_norm, fit_perceptron
 from linmc._solvers.records import Job
 from linmc._solvers.soft import SoftMargin
 from tests.problems import gaussian, given, problem
@@ -40,15 +39,22 @@ def test_a_memory_map_is_read_in_pieces(learner, tmp_path, monkeypatch):
     X = X.astype(np.float32)
     expected = LEARNERS[learner](psi, X, y)
     np.save(tmp_path / "X.npy", X)
-    monkeypatch.setattr(sample, "STREAMED_ROOM", 256 * 20)
-    monkeypatch.setattr(oracle, "_PAGE", 256 * 20)
     pack, take, sizes = sample.pack, Examples.take, []
     for module in (sample, perceptron):
         monkeypatch.setattr(module, "pack", lambda *a: sizes.append(len(a[1])) or pack(*a))
     monkeypatch.setattr(Examples, "take", lambda *a: sizes.append(len(a[1])) or take(*a))
-    fit = LEARNERS[learner](psi, np.load(tmp_path / "X.npy", mmap_mode="r"), y)
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    fit = LEARNERS[learner](psi, mapped, y, job=Job(memory=16 * 256 * 20))
     assert_same(fit, expected, learner)
     assert max(sizes) <= 256
+
+
+@pytest.mark.parametrize("learn", [fit_min_norm, fit_logistic])
+def test_a_memory_map_that_fits_is_an_array_like_any_other(learn, tmp_path):
+    psi, X, y = gaussian(0, 1000, 20, 4)
+    np.save(tmp_path / "X.npy", X)
+    fit = learn(psi, np.load(tmp_path / "X.npy", mmap_mode="r"), y, C=1)
+    assert fit.backend == "numba" and np.array_equal(fit.weights, learn(psi, X, y, C=1).weights)
 
 
 @pytest.mark.parametrize("learner", LEARNERS)

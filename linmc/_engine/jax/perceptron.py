@@ -89,7 +89,7 @@ class JaxPasses:
         self.examples, self.group, self.psi = examples, group, batched(examples.psi)
         self.psi.check_sample(examples)
         streamed = sample.is_streamed(examples, group, solver_bytes=32 * examples.psi.dim)
-        most = sample.STREAMED_ROOM * len(order) // (examples.n_numbers + 1)
+        most = examples.page * len(order) // (examples.n_numbers + 1)
         self.pages: list[tuple[np.ndarray, Callable[[], Page]]] = []
         for rows in sample.divide(order, max(most, 1) if streamed else len(order)):
             load = partial(self._load, rows)

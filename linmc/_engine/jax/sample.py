@@ -21,7 +21,6 @@ from .packing import Shape, buckets, input_size, pack, places
 
 T = TypeVar("T")
 
-STREAMED_ROOM = 2**21  # numbers in a part that is read afresh on each pass
 _SMALLEST = 64
 
 
@@ -101,7 +100,10 @@ class Sample:
         self.parts = [self.part(*piece, not self.streamed) for piece in self._pieces(rows)]
 
     def _pieces(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Shape]]:
-        capacity, n_devices = STREAMED_ROOM * (1 if self.group.on_cpu else 16), self.group.n_devices
+        capacity, n_devices = (
+            self.examples.page * (1 if self.group.on_cpu else 16),
+            self.group.n_devices,
+        )
         for shape, bucket in buckets(self.examples, rows):
             most = (
                 capacity // (input_size(self.examples, shape) or 1)

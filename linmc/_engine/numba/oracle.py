@@ -16,8 +16,6 @@ from .search import Averages, Presence
 from .structures import Chain, Classes, Scratch, Structure, scratch_for
 from .threads import in_pieces
 
-_PAGE = 2**21  # numbers of a mapped file that are read at once
-
 
 def structure_of(psi: Map, rows: Rows, y: np.ndarray, starts: np.ndarray) -> Classes | Chain:
     if not has_sequences(psi):
@@ -77,7 +75,7 @@ def checked_oracle(examples: Examples, rows: np.ndarray | None = None) -> Oracle
 
 def pages(examples: Examples, order: np.ndarray) -> list[np.ndarray]:
     """The rows in `order`, in pieces that fit in memory."""
-    return np.array_split(order, min(examples.n_numbers // _PAGE + 1, max(len(order), 1)))
+    return np.array_split(order, min(examples.n_numbers // examples.page + 1, max(len(order), 1)))
 
 
 @dataclass(frozen=True)
