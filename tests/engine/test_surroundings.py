@@ -2,9 +2,12 @@
 
 import os
 import shutil
+import socket
 
+import jax
 import pytest
 
+from linmc._engine import connect
 from tests.engine.running import ROOT, python
 
 PERCEPTRON = """
