@@ -21,17 +21,24 @@ def in_pieces(run: Callable[[int, int], T], n: int, work: float, most: int = 16)
         return [run(0, n)]
     n_pieces = 1 << n_pieces.bit_length() - 1
     spans = pairwise(n * j // n_pieces for j in range(n_pieces + 1))
-    return [result() for result in [_started(partial(run, *span)) for span in spans]]
-
-
-def _started(work: Callable[[], T]) -> Callable[[], T]:
-    """What gives the result. Once the main thread has ended, pools refuse, so it does the work."""
+    started = [_started(partial(run, *span)) for span in spans]
     try:
-        return _pool(os.getpid()).submit(work).result
+        return [piece.result() for piece in started]
+    finally:
+        for piece in started:  # after an error or Ctrl-C
+            piece.cancel()
+
+
+def _started(work: Callable[[], T]) -> futures.Future[T]:
+    """Once the main thread has ended, pools refuse work, so the caller does it."""
+    try:
+        return _pool(os.getpid()).submit(work)
     except RuntimeError as error:
         if "shutdown" not in str(error):
             raise
-        return work
+    done: futures.Future[T] = futures.Future()
+    done.set_result(work())
+    return done
 
 
 @cache
