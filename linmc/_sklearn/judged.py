@@ -66,7 +66,7 @@ class Given:
         elif isinstance(table, pd.DataFrame):
             cells = table.astype(
                 {name: str for name, kind in table.dtypes.items() if kind == object}
-            )  # noqa: E721
+            )
             prints = pd.util.hash_pandas_object(cells, index=False).to_numpy()
         else:
             prints = fingerprints(table)

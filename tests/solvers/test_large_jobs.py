@@ -13,8 +13,7 @@ import pytest
 
 from linmc._engine.examples import Examples
 from linmc._engine.jax import devices, perceptron, sample, subproblem
-from linmc._engine.numba import oracle
-from linmc._solvers import fit_min_norm, fit_perceptron
+from linmc._solvers import fit_logistic, fit_min_norm, fit_perceptron
 from linmc._solvers.records import Job
 from linmc._solvers.soft import SoftMargin
 from tests.problems import gaussian, given, problem
@@ -40,22 +39,29 @@ def test_a_memory_map_is_read_in_pieces(learner, tmp_path, monkeypatch):
     X = X.astype(np.float32)
     expected = LEARNERS[learner](psi, X, y)
     np.save(tmp_path / "X.npy", X)
-    monkeypatch.setattr(sample, "STREAMED_ROOM", 256 * 20)
-    monkeypatch.setattr(oracle, "_PAGE", 256 * 20)
     pack, take, sizes = sample.pack, Examples.take, []
     for module in (sample, perceptron):
         monkeypatch.setattr(module, "pack", lambda *a: sizes.append(len(a[1])) or pack(*a))
     monkeypatch.setattr(Examples, "take", lambda *a: sizes.append(len(a[1])) or take(*a))
-    fit = LEARNERS[learner](psi, np.load(tmp_path / "X.npy", mmap_mode="r"), y)
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    fit = LEARNERS[learner](psi, mapped, y, job=Job(memory=16 * 256 * 20))
     assert_same(fit, expected, learner)
     assert max(sizes) <= 256
+
+
+@pytest.mark.parametrize("learn", [fit_min_norm, fit_logistic])
+def test_a_memory_map_that_fits_is_an_array_like_any_other(learn, tmp_path):
+    psi, X, y = gaussian(0, 1000, 20, 4)
+    np.save(tmp_path / "X.npy", X)
+    fit = learn(psi, np.load(tmp_path / "X.npy", mmap_mode="r"), y, C=1)
+    assert fit.backend == "numba" and np.array_equal(fit.weights, learn(psi, X, y, C=1).weights)
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_data_too_large_for_the_device_are_streamed(learner, monkeypatch):
     psi, X, y = problem("sparse", 0, m=60)
     expected = LEARNERS[learner](psi, given("sparse", X), y)
-    monkeypatch.setattr(devices.DeviceGroup, "room", lambda _: 0)
+    monkeypatch.setattr(devices.DeviceGroup, "capacity", lambda _: 0)
     fit = LEARNERS[learner](psi, given("sparse", X), y, job=Job(backend="jax"))
     assert_same(fit, expected, learner)
 

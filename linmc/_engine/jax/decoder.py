@@ -1,28 +1,28 @@
 """Decoding with fixed weights."""
 
-import jax
 import numpy as np
 
 from linmc._base.arrays import Matrix
 from linmc._engine.examples import Examples
+from linmc._engine.map_protocol import SequenceMap
+from linmc._engine.n_best import SequenceDecoder
 from linmc._engine.protocol import Csr
-from linmc._engine.readings import WordDecoder
-from linmc.maps._words import WordMap
 
+from .backend import in_float64
 from .devices import DeviceGroup
 from .likelihood import marginals
 from .sample import Sample
 
 
-class JaxDecoder(WordDecoder):
-    def __init__(self, psi: WordMap, weights: np.ndarray, group: DeviceGroup) -> None:
+class JaxDecoder(SequenceDecoder):
+    def __init__(self, psi: SequenceMap, weights: np.ndarray, group: DeviceGroup) -> None:
         super().__init__(psi, weights)
         self.group = group
 
-    def for_map(self, psi: WordMap, weights: np.ndarray) -> "JaxDecoder":
+    def for_map(self, psi: SequenceMap, weights: np.ndarray) -> "JaxDecoder":
         return JaxDecoder(psi, weights, self.group)
 
-    @jax.enable_x64(True)
+    @in_float64()
     def decode(self, rows: Matrix | Csr, starts: np.ndarray) -> np.ndarray:
         examples, w = self._examples(rows, starts)
         return Sample(examples, self.group).oracle(w, rivals=False).labels[:-1]

@@ -4,7 +4,6 @@ A kernel is written for one device. On several, `shard_map` runs it on each devi
 the examples. Sums over examples stay apart, one for each device, until `total` adds them.
 """
 
-import os
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
@@ -17,10 +16,12 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from linmc._base.arguments import integer
 from linmc._engine.processes import Processes
 
+from .backend import has_accelerator
+from .forks import refuse_if_forked
+
 T = TypeVar("T")
 
 _BY_EXAMPLE = PartitionSpec("examples")
-_HEARTBEAT_SECONDS = 30
 _REMEMBERED = 12  # maps whose compiled code is kept, at about 8 MB for each kernel and shape
 
 
@@ -35,11 +36,8 @@ class DeviceGroup(Processes):
         cls, n_devices: int | None = None, across_processes: bool = False, on_cpu: bool = False
     ) -> Self:
         """By default every GPU, or the CPU."""
-        if _first_user() != os.getpid():
-            raise RuntimeError(
-                "JAX would hang in a process that was forked after its parent had used it. "
-                "Start processes with multiprocessing's 'spawn' or 'forkserver' method."
-            )
+        on_cpu = not has_accelerator() or on_cpu
+        refuse_if_forked()
         platforms = getattr(jax.config, "jax_platforms", None) or "cpu"  # it may lack the CPU
         found = jax.local_devices(backend="cpu" if on_cpu and "cpu" in platforms else None)
         on_cpu = found[0].platform == "cpu"
@@ -64,7 +62,7 @@ class DeviceGroup(Processes):
         name = f"{self.n_devices} × {name}" if self.n_devices > 1 else name
         return f"{name} in each of {self.size} processes" if self.size > 1 else name
 
-    def room(self) -> float:
+    def capacity(self) -> float:
         """How many bytes may stay on the devices, leaving space for the kernels' temporaries."""
         stats = self.devices[0].memory_stats()
         return 0.75 * self.n_devices * stats["bytes_limit"] if stats else np.inf
@@ -129,30 +127,3 @@ def _sharding(devices: tuple[jax.Device, ...], spec: PartitionSpec) -> jax.Devic
     if len(devices) == 1:
         return devices[0]
     return NamedSharding(Mesh(np.array(devices), ("examples",)), spec)
-
-
-@cache
-def _first_user() -> int:
-    return os.getpid()
-
-
-def connect(coordinator: str, n_processes: int, process_id: int) -> None:
-    """Join a job of several processes. The coordinator listens on the given address alone."""
-    jax.config.update("jax_enable_preemption_service", False)  # it would swallow SIGTERM
-    jax.distributed.initialize(
-        coordinator,
-        n_processes,
-        process_id,
-        coordinator_bind_address=coordinator,
-        cluster_detection_method="deactivate",
-        heartbeat_timeout_seconds=_HEARTBEAT_SECONDS,
-        shutdown_timeout_seconds=_HEARTBEAT_SECONDS,
-    )
-
-
-def use_cpu_devices(n: int) -> None:
-    """Split the CPU into `n` devices, unless JAX has started. A GPU still comes first."""
-    try:
-        jax.config.update("jax_num_cpu_devices", n)
-    except RuntimeError:
-        return

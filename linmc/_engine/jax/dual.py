@@ -10,11 +10,11 @@ from jax import Array
 
 from linmc._engine.examples import Examples
 from linmc._engine.protocol import DualPoint, Evaluation, Multipliers
-from linmc.maps._decoding import pick
 
 from . import candidates, conversion
-from .blocks import Block, as_tiles, first_max, in_tiles, round_up
-from .candidates import Variables
+from .backend import in_float64
+from .blocks import Block, as_tiles, first_max, in_tiles, pick, round_up
+from .candidates import Slots
 from .devices import DeviceGroup, Kernel, updating_kernel
 from .listed import GPU_SCALE, BatchedMap
 from .packing import input_size
@@ -23,7 +23,7 @@ from .simplex import project
 from .subproblem import Active, JaxSubproblem
 from .sweeps import Schedule, Swept, sweep
 
-Point: TypeAlias = DualPoint[list[Variables]]
+Point: TypeAlias = DualPoint[list[Slots]]
 
 _MANY_LABELS = 200
 _LISTED = 2**26  # masses that are affordable whatever the size of the data
@@ -34,7 +34,7 @@ _SNAPSHOTS = 4  # in a sweep
 
 
 class JaxDual:
-    @jax.enable_x64(True)
+    @in_float64()
     def __init__(self, examples: Examples, costs: np.ndarray, group: DeviceGroup) -> None:
         self.examples, self.group, self.flat = examples, group, examples.starts is None
         m, n_numbers = group.add([len(examples), examples.n_numbers])
@@ -53,7 +53,7 @@ class JaxDual:
         if not self.psi.suits_sweeps:
             self.sweep_rounds = 0
 
-    @jax.enable_x64(True)
+    @in_float64()
     def point(self, multipliers: Multipliers) -> Point:
         found = conversion.variables_of(self.sample, multipliers, self.listed)
         return self.recomputed(DualPoint(self.group.split(found), np.zeros(0), 0.0))
@@ -61,7 +61,7 @@ class JaxDual:
     def multipliers(self, point: Point) -> Multipliers:
         return conversion.multipliers_of(self.sample, point.variables)
 
-    @jax.enable_x64(True)
+    @in_float64()
     def recomputed(self, point: Point) -> Point:
         sums = self.group.split(np.zeros(self.group.n_devices * (self.psi.dim + 1)))
         for part, variables, costs in zip(self.parts, point.variables, self.costs, strict=True):
@@ -70,17 +70,17 @@ class JaxDual:
         total = self.group.total(jax.device_get(sums))
         return DualPoint(point.variables, total[:-1], float(total[-1]))
 
-    @jax.enable_x64(True)
+    @in_float64()
     def extrapolated(self, point: Point, factor: float) -> Point:
         moved = [_onward(self.group, None, np.float64(factor), one) for one in point.variables]
         point = point._replace(variables=moved)
         return self.recomputed(point) if factor else point
 
-    @jax.enable_x64(True)
+    @in_float64()
     def evaluate(self, point: Point, w: np.ndarray, reach: float) -> tuple[Point, Evaluation]:
         shared, found = self.group.share(w), np.zeros((4, len(self.examples) + 1))
 
-        def launch(i: int, part: Part) -> tuple[Variables, Array]:
+        def launch(i: int, part: Part) -> tuple[Slots, Array]:
             given = point.variables[i], part.block(), self.costs[i]
             return _evaluate(self.group, self.psi, shared, *given)
 
@@ -92,7 +92,7 @@ class JaxDual:
         point = point._replace(variables=[variables for variables, _ in results])
         return point, Evaluation(loss, excluded, values, slack)
 
-    @jax.enable_x64(True)
+    @in_float64()
     def sweep(
         self, point: Point, active: np.ndarray, reach: float, budget: int, seed: int
     ) -> tuple[Point, np.ndarray]:
@@ -143,7 +143,7 @@ class JaxDual:
             orders.append(order.reshape(_SNAPSHOTS, -1, size))
         return Schedule(part.block(), self.costs[i], self.group.split(np.concatenate(orders)))
 
-    @jax.enable_x64(True)
+    @in_float64()
     def subproblem(self, point: Point, active: np.ndarray) -> JaxSubproblem:
         parts, blocks, held = [], [], 0
         for part, variables, costs in zip(self.parts, point.variables, self.costs, strict=True):
@@ -163,7 +163,7 @@ class JaxDual:
         parts = [part._replace(block=block()) for part, block in zip(parts, blocks, strict=True)]
         return JaxSubproblem(parts, self.psi, self.group, None)
 
-    @jax.enable_x64(True)
+    @in_float64()
     def is_right(self, w: np.ndarray, evaluation: Evaluation) -> np.ndarray:
         return self.sample.oracle(w).values < 0
 
@@ -184,11 +184,11 @@ def _kept(load: Callable[[], Block]) -> Callable[[], Block]:
 
 @updating_kernel
 def _totals(
-    psi: BatchedMap, _: tuple[()], sums: Array, block: Block, variables: Variables, costs: Array
+    psi: BatchedMap, _: tuple[()], sums: Array, block: Block, variables: Slots, costs: Array
 ) -> Array:
     """Add the weights and the gain, from the rivals' masses alone."""
 
-    def add(sums: tuple[Array, Array], tile: tuple[Block, Variables, Array]) -> tuple[tuple, None]:
+    def add(sums: tuple[Array, Array], tile: tuple[Block, Slots, Array]) -> tuple[tuple, None]:
         block, variables, cost = tile
         distance = candidates.distances(block.y, variables)
         rivals = jnp.where(distance > 0, jnp.maximum(variables.mass, 0), 0)
@@ -204,11 +204,11 @@ def _totals(
 
 @updating_kernel
 def _evaluate(
-    psi: BatchedMap, w: Array, variables: Variables, block: Block, costs: Array
-) -> tuple[Variables, Array]:
+    psi: BatchedMap, w: Array, variables: Slots, block: Block, costs: Array
+) -> tuple[Slots, Array]:
     """New candidates, and for each example its loss, what is excluded, the rival's value, slack."""
 
-    def evaluate(tile: tuple[Variables, Block, Array]) -> tuple[Variables, Array]:
+    def evaluate(tile: tuple[Slots, Block, Array]) -> tuple[Slots, Array]:
         variables, block, cost = tile
         rival, value = psi.best_rivals(w, block, block.y, 1)  # XLA scores the labels only once
         mass, excluded = variables.mass, jnp.zeros_like(value)
@@ -232,7 +232,7 @@ def _evaluate(
 
 
 @Kernel
-def _onward(_: None, factor: Array, variables: Variables) -> Variables:
+def _onward(_: None, factor: Array, variables: Slots) -> Slots:
     mass, labels, earlier = variables
     step = 0 if earlier is None else factor * (mass - earlier)
-    return Variables(project(jnp.where(mass > 0, mass + step, -2), mass), labels, jnp.copy(mass))
+    return Slots(project(jnp.where(mass > 0, mass + step, -2), mass), labels, jnp.copy(mass))

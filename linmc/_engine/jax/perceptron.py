@@ -12,12 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from linmc._engine.examples import Examples, StructuredExamples
-from linmc._engine.protocol import Passes, Weights
-from linmc._engine.structured.perceptron import HostPasses
+from linmc._engine.examples import Examples
+from linmc._engine.protocol import Weights
 
 from . import sample
-from .batched import batched
+from .backend import in_float64
+from .batching import batched
 from .blocks import Block, is_real, leaf, round_up, take
 from .devices import DeviceGroup, updating_kernel
 from .listed import BatchedMap
@@ -84,25 +84,18 @@ def read_page(psi: BatchedMap, how: Pair, weights: Pair, page: Page) -> tuple[Pa
     return weights, values
 
 
-def passes(examples: Examples, order: np.ndarray, group: DeviceGroup) -> Passes:
-    if isinstance(examples, StructuredExamples) and not examples.psi.jittable:
-        batched(examples.psi).check_sample(examples)
-        return HostPasses(examples, order)
-    return PerceptronPasses(examples, order, group)
-
-
-class PerceptronPasses:
+class JaxPasses:
     def __init__(self, examples: Examples, order: np.ndarray, group: DeviceGroup) -> None:
         self.examples, self.group, self.psi = examples, group, batched(examples.psi)
         self.psi.check_sample(examples)
         streamed = sample.is_streamed(examples, group, solver_bytes=32 * examples.psi.dim)
-        most = sample.STREAMED_ROOM * len(order) // (examples.n_numbers + 1)
+        most = examples.page * len(order) // (examples.n_numbers + 1)
         self.pages: list[tuple[np.ndarray, Callable[[], Page]]] = []
         for rows in sample.divide(order, max(most, 1) if streamed else len(order)):
             load = partial(self._load, rows)
             self.pages.append((rows, load if streamed else cache(load)))
 
-    @jax.enable_x64(True)
+    @in_float64()
     def run(self, weights: Weights, time: int, learn: bool) -> tuple[Weights, np.ndarray]:
         held, wrong = self.group.share((leaf(weights.last.copy()), leaf(weights.lag.copy()))), []
         for rows, page in self.pages:

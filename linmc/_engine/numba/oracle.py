@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from linmc._engine.examples import Examples
+from linmc._engine.map_protocol import Map, has_sequences
 from linmc._engine.protocol import Weights
-from linmc.maps import FeatureMap
-from linmc.maps._words import AveragedWords, WordMap
 
 from .compiling import frozen, kernel
 from .lanes import padded
@@ -17,15 +16,11 @@ from .search import Averages, Presence
 from .structures import Chain, Classes, Scratch, Structure, scratch_for
 from .threads import in_pieces
 
-_PAGE = 2**21  # numbers of a mapped file that are read at once
 
-
-def structure_of(psi: FeatureMap, rows: Rows, y: np.ndarray, starts: np.ndarray) -> Classes | Chain:
-    if not isinstance(psi, WordMap):
+def structure_of(psi: Map, rows: Rows, y: np.ndarray, starts: np.ndarray) -> Classes | Chain:
+    if not has_sequences(psi):
         return Classes(rows, y)
-    searching = (
-        Averages if isinstance(psi, AveragedWords) else Presence if psi.needs_search() else None
-    )
+    searching = Averages if psi.averaged else Presence if psi.needs_search() else None
     q, kind = psi.n_letters, searching or Chain
     barriers = np.zeros((q + 1 if psi.forbidden else 0, padded(q)))
     if psi.forbidden:
@@ -80,11 +75,11 @@ def checked_oracle(examples: Examples, rows: np.ndarray | None = None) -> Oracle
 
 def pages(examples: Examples, order: np.ndarray) -> list[np.ndarray]:
     """The rows in `order`, in pieces that fit in memory."""
-    return np.array_split(order, min(examples.n_numbers // _PAGE + 1, max(len(order), 1)))
+    return np.array_split(order, min(examples.n_numbers // examples.page + 1, max(len(order), 1)))
 
 
 @dataclass(frozen=True)
-class PerceptronPasses:
+class NumbaPasses:
     examples: Examples
     order: np.ndarray
 
@@ -97,8 +92,8 @@ class PerceptronPasses:
         for rows in pages(self.examples, self.order) if mapped else [self.order]:
             oracle = checked_oracle(self.examples, rows) if mapped else self._resident
             order = frozen(np.arange(len(rows)) if mapped else rows, np.int64)
-            wrong, room = np.empty(len(rows), bool), oracle.scratch()
-            _perceptron(oracle.structure, order, *weights, time, learn, wrong, np.ones(1), room)
+            wrong, scratch = np.empty(len(rows), bool), oracle.scratch()
+            _perceptron(oracle.structure, order, *weights, time, learn, wrong, np.ones(1), scratch)
             mistakes.append(rows[wrong])
             time += len(rows)
         return weights, np.concatenate(mistakes)
@@ -119,13 +114,13 @@ def find_best(
     rows: np.ndarray,
     words: np.ndarray,
     values: np.ndarray,
-    room: Scratch,
+    scratch: Scratch,
 ) -> None:
     for i in rows:
-        values[i] = structure.best(i, w, loss, rival, room)
+        values[i] = structure.best(i, w, loss, rival, scratch)
         first, length = structure.span(i)
         for s in range(length):
-            words[first + s] = room.word[s]
+            words[first + s] = scratch.word[s]
 
 
 @kernel
@@ -138,12 +133,12 @@ def _perceptron(
     learn: bool,
     wrong: np.ndarray,
     amount: np.ndarray,
-    room: Scratch,
+    scratch: Scratch,
 ) -> None:
     for turn in range(len(order)):
         i = order[turn]
         structure.rows.fetch(structure.span(order[min(turn + 1, len(order) - 1)])[0])
-        wrong[turn] = not structure.best(i, w, 0.0, True, room) < 0
+        wrong[turn] = not structure.best(i, w, 0.0, True, scratch) < 0
         for target in range((1 + (len(lag) > 0)) * (wrong[turn] and learn)):
             amount[0] = time + turn if target else 1
-            structure.add_atoms(i, lag if target else w, room.word, amount, room)
+            structure.add_atoms(i, lag if target else w, scratch.word, amount, scratch)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmc.maps import StructuredMap
+from linmc._engine.map_protocol import DecodedMap
 
 from . import checks
 
@@ -39,7 +39,7 @@ class Atom(NamedTuple):
 class Rivals:
     """What is known of one example. A user's functions are dear, so their answers are kept."""
 
-    def __init__(self, psi: StructuredMap, x: np.ndarray, y: np.ndarray, row: int) -> None:
+    def __init__(self, psi: DecodedMap, x: np.ndarray, y: np.ndarray, row: int) -> None:
         self.psi, self.x, self.y, self.row = psi, x, y, row
         own = checks.features(psi, x, y, row)
         self._indices = np.flatnonzero(own != 0)
@@ -169,13 +169,13 @@ class _Search:
     def _terms(self, atom: Atom) -> np.ndarray:
         return self.w[atom.indices] * atom.values
 
-    def _check(self, answer: _Tried, better: _Tried, shortfall: float) -> None:
+    def _check(self, answer: _Tried, better: _Tried, deficit: float) -> None:
         rivals = self.rivals
         size = rivals.size(self.w) + (self.loss + self.charge) * len(rivals.y)
         size += abs(self._terms(answer.atom)).sum() + abs(self._terms(better.atom)).sum()
-        if shortfall > checks.INEXACT * size:
+        if deficit > checks.INEXACT * size:
             label = answer.atom.label
-            raise checks.inexact(rivals.psi, label, shortfall, not better.differs, rivals.row)
+            raise checks.inexact(rivals.psi, label, deficit, not better.differs, rivals.row)
 
 
 @lru_cache(maxsize=1024)

@@ -13,10 +13,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, ShapeDtypeStruct
 
+from linmc._engine.bonus_check import check_bonus
 from linmc._engine.examples import Examples, StructuredExamples
 from linmc._engine.structured import checks
 from linmc._engine.structured.rivals import FAR, NEAR, REWARD, ROUNDING
 
+from ..backend import in_float64
 from ..blocks import Block, is_real
 from ..devices import DeviceGroup, Kernel
 from .base import BatchedStructure, Handles, handles_in
@@ -36,10 +38,10 @@ class Mistake(IntEnum):
 class _Fault(NamedTuple):
     mistake: Array
     answer: Array  # the decoder's, in float64
-    shortfall: Array
+    deficit: Array
 
 
-class _Search(NamedTuple):
+class _SearchState(NamedTuple):
     best: Array
     value: Array
     open: Array  # the positions at which a better rival may still differ
@@ -70,14 +72,14 @@ class TracedMap(BatchedStructure):
     def dense_atoms(self, block: Block, rivals: Array) -> Array:
         return self._atoms(handles_in(block), rivals[..., None])[:, 0]
 
-    @jax.enable_x64(True)
+    @in_float64()
     def check_sample(self, examples: Examples) -> None:
         assert isinstance(examples, StructuredExamples)
         for rows in examples.by_shape(np.arange(len(examples))).values():
             self._check_shapes(examples.X[rows[0]], rows[0])
-        super().check_sample(examples)
+        check_bonus(examples, self._favouring)
 
-    def favouring(
+    def _favouring(
         self, examples: StructuredExamples, rows: list[int], w: np.ndarray, amount: float
     ) -> list[np.ndarray]:
         found: dict[int, np.ndarray] = {}
@@ -85,7 +87,7 @@ class TracedMap(BatchedStructure):
         for alike in examples.by_shape(rows).values():
             for some in np.resize(alike, (-(-len(alike) // _PROBED), _PROBED)).tolist():
                 x, y = np.stack(examples.X[some]), np.stack([examples.label(row) for row in some])
-                answers = _favouring(group, self, (w, np.float64(amount)), x, y)
+                answers = _decode_favouring(group, self, (w, np.float64(amount)), x, y)
                 found.update(zip(some, np.asarray(answers), strict=True))
         for row in rows:
             checks.check_letters(self.psi, found[row], row)
@@ -152,12 +154,12 @@ class TracedMap(BatchedStructure):
         y: Array,
         real: Array,
         labelled: Array,
-    ) -> _Search:
+    ) -> _SearchState:
         """The best rival of one example; or, if y means nothing, its best label."""
         own, is_true = self._features(x, y), y[:, None] == jnp.arange(self.psi.n_letters)
         size = abs(w * own).sum()
 
-        def step(now: _Search) -> _Search:
+        def step(now: _SearchState) -> _SearchState:
             charge = jnp.where(now.guessing, 0, jnp.clip(-now.value, 0, horizon(size)))
             charges = charge * (now.trial - REWARD * ~now.open)
             bonus = jnp.where(is_true, 0 - charges[:, None], loss)
@@ -180,24 +182,26 @@ class TracedMap(BatchedStructure):
             }
             mistake = jnp.select(list(seen.values()), list(map(np.int32, seen)), np.int32(0))
             answer = jnp.where(~valid | jnp.isfinite(own).all(), answer, y)
-            shortfall = jnp.where(-gain > allowed, 0, earlier) - gain
+            deficit = jnp.where(-gain > allowed, 0, earlier) - gain
 
             better, hits = ~labelled | (differs.any() & (value > now.value)), differs & now.trial
             done = ~labelled | (mistake > 0) | ((charge == 0) & (differs.any() | ~now.guessing))
             closing = (hits.sum() <= 1) & ~now.guessing
             still_open = now.open & ~(closing & now.trial) & ~done
-            return _Search(
+            return _SearchState(
                 jnp.where(better, label, now.best),
                 jnp.where(better, value, now.value),
                 still_open,
                 jnp.where(closing, still_open, now.trial & ~(hits & (hits.cumsum() > 1))),
                 jnp.array(False),
-                _Fault(mistake, answer, shortfall),
+                _Fault(mistake, answer, deficit),
             )
 
         everywhere = jnp.full(len(y), real)
         no_fault = _Fault(jnp.int32(Mistake.NONE), jnp.zeros(len(y)), jnp.zeros(()))
-        first = _Search(y, jnp.float64(-jnp.inf), everywhere, everywhere, jnp.array(True), no_fault)
+        first = _SearchState(
+            y, jnp.float64(-jnp.inf), everywhere, everywhere, jnp.array(True), no_fault
+        )
         return jax.lax.while_loop(lambda now: now.open.any(), step, first)
 
 
@@ -207,7 +211,7 @@ def _difference(own: Array, other: Array) -> Array:
 
 
 @Kernel
-def _favouring(batched: TracedMap, shared: tuple[Array, Array], x: Array, y: Array) -> Array:
+def _decode_favouring(batched: TracedMap, shared: tuple[Array, Array], x: Array, y: Array) -> Array:
     (w, amount), psi = shared, batched.psi
     bonus = jnp.where(y[..., None] == jnp.arange(psi.n_letters), amount, 0)
     return jax.vmap(lambda *one: jnp.asarray(psi.decode(w, *one)))(x, bonus)
@@ -218,10 +222,10 @@ def _raise(
     rows: list[int],
     mistakes: np.ndarray,
     answers: np.ndarray,
-    shortfalls: np.ndarray,
+    deficits: np.ndarray,
 ) -> list[np.ndarray]:
     i, psi = int(np.flatnonzero(mistakes)[0]), examples.psi
     checks.check_letters(psi, answers[i], rows[i])
     if mistakes[i] == Mistake.NOT_FINITE:
         raise checks.not_finite(psi, answers[i], rows[i])
-    raise checks.inexact(psi, answers[i], shortfalls[i], mistakes[i] == Mistake.BELOW_TRUE, rows[i])
+    raise checks.inexact(psi, answers[i], deficits[i], mistakes[i] == Mistake.BELOW_TRUE, rows[i])

@@ -8,9 +8,9 @@ from linmc._base.sequences import offsets
 from linmc._engine.eager import EagerSubproblem
 from linmc._engine.examples import StructuredExamples
 from linmc._engine.protocol import DualPoint, Evaluation, Multipliers, Proposal, Scalar
+from linmc._engine.structured.checks import read_only
 
 from .candidates import Simplex, Table, project
-from .checks import read_only
 
 Variables = dict[int, Simplex]  # by row, of the examples that have a cost
 Point = DualPoint[Variables]
@@ -121,11 +121,11 @@ class HostSubproblem(EagerSubproblem):
     def hessian(self, p: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         face = (p > 0) & ((p > 0).sum(axis=1, keepdims=True) > 1)
         atoms, owners = self.table.atoms[np.flatnonzero(face)], np.nonzero(face)[0]
-        costs, sizes, turned = self.table.costs[owners, 0], face.sum(axis=1)[owners], atoms.T
+        costs, sizes, transposed = self.table.costs[owners, 0], face.sum(axis=1)[owners], atoms.T
 
         def product(v: np.ndarray) -> np.ndarray:
             scores = atoms @ v
-            return turned @ (costs * (scores - np.bincount(owners, scores)[owners] / sizes))
+            return transposed @ (costs * (scores - np.bincount(owners, scores)[owners] / sizes))
 
         return product
 
