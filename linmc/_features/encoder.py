@@ -16,7 +16,7 @@ from linmc._features.inputs import Inputs, Plan
 from linmc._features.ngrams import NGRAMS, Ngrams
 from linmc._features.numbers import Numbers
 from linmc._schema.coded import Coded
-from linmc._schema.features import CATEGORY, Features, are_distinct_texts, require
+from linmc._schema.features import CATEGORY, WEEKLY, Features, are_distinct_texts, require
 from linmc._schema.schema import Schema
 
 Rows = Sequence[int] | np.ndarray | None
@@ -159,11 +159,12 @@ class Encoder:
         numbers = [name for column, name in enumerate(plan.numbers) if column not in plan.dates]
         say(numbers, "of numbers", "standardised" if scaled else "not scaled")
         say(dates, "of dates", "a number, with the month, weekday and hour as categories")
+        kinds = list(zip(plan.names, plan.holds, strict=True))
+        weekly = [name for name, held in kinds if held.startswith(WEEKLY)]
+        say(weekly, "of dates in order", "the weekday and hour as categories")
         flagged = [plan.numbers[column] for column in self.numbers.flagged]
         say(flagged, "with missing values", f"{'the mean' if scaled else '0'}, and an indicator")
-        named = [
-            name for name, held in zip(plan.names, plan.holds, strict=True) if held == CATEGORY
-        ]
+        named = [name for name, held in kinds if held == CATEGORY]
         n = sum(
             len(c)
             for name, c in zip(plan.categories, self.categories, strict=True)

@@ -12,9 +12,10 @@ from linmc._base.arrays import Matrix
 from linmc._base.limits import require_memory
 from linmc._base.messages import counted, listed, quoted
 from linmc._schema.coded import Coded
-from linmc._schema.features import CATEGORY, DATE, NUMBER, TEXT, Columns, Features, Table
+from linmc._schema.dates import date_format, to_dates
+from linmc._schema.features import CATEGORY, DATE, NUMBER, TEXT, WEEKLY, Columns, Features, Table
 from linmc._schema.numbers import TRUTH
-from linmc._schema.values import BLANKS, MISSING, loosely, to_dates
+from linmc._schema.values import BLANKS, MISSING, loosely, spell
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,6 +55,9 @@ class Plan:
         self.texts: list[str] = []
         self.dates: list[int] = []  # positions among the numbers
         for name, held in zip(self.names, self.holds, strict=True):
+            if held.startswith(WEEKLY):
+                self.categories += [f"{name}:weekday", f"{name}:hour"]
+                continue
             if held.startswith(DATE):
                 self.dates.append(len(self.numbers))
                 self.categories += [f"{name}:{part}" for part in _PARTS_OF_DATE]
@@ -75,11 +79,10 @@ class Plan:
             elif held == TEXT:
                 texts.append([_text(cell) for cell in _as_list(cells)])
             else:
-                years, parts = _date_parts(
-                    _dates(name, cells, held), has_day=not held.startswith(DATE + "%H")
-                )
-                numbers.append(years)
-                categories += parts
+                has_day = not date_format(held).startswith("%H")
+                years, parts = _date_parts(_dates(name, cells, held), has_day=has_day)
+                numbers += [] if held.startswith(WEEKLY) else [years]
+                categories += parts[1:] if held.startswith(WEEKLY) else parts
         matrix = np.array(numbers, float).reshape(len(numbers), len(columns[0])).T
         return Inputs(self._finite(np.ascontiguousarray(matrix)), categories, texts)
 
@@ -184,13 +187,9 @@ def _bad_cell(row: int, name: str, cell: object, wanted: str) -> ValueError:
 
 def _text(cell: object) -> str:
     """A cell as a file would spell it, and "" if it is missing."""
-    if not isinstance(cell, str):
-        whole = isinstance(cell, float) and cell.is_integer()  # pandas reads 3 beside NaN as 3.0
-        if cell is None or str(cell) == "NaT":
-            return ""
-        cell = cell.decode() if isinstance(cell, bytes) else f"{cell:.0f}" if whole else str(cell)
-    cell = cell.strip()
-    return "" if len(cell) < 5 and cell.lower() in BLANKS else cell
+    text = "" if cell is None else spell(cell)
+    blank = len(text) < 5 and (text.lower() in BLANKS or (text == "NaT" and text != cell))
+    return "" if blank else text
 
 
 def _numbers(name: str, cells: Sequence[object]) -> Sequence[float] | np.ndarray:
@@ -228,7 +227,7 @@ def _dates(name: str, cells: Sequence[object], kind: str) -> np.ndarray:
     dates = to_dates(given, kind)
     for row in np.flatnonzero(np.isnat(dates)).tolist():
         if _text(given[row]).lower() not in MISSING:
-            raise _bad_cell(row, name, given[row], f"a {kind}")
+            raise _bad_cell(row, name, given[row], f"a date of the form {date_format(kind)}")
     return dates
 
 

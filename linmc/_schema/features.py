@@ -16,6 +16,9 @@ from linmc._schema.tokens import TEMPLATES
 
 # What a column of a table holds. After DATE comes the format, as pandas' `to_datetime` takes it.
 NUMBER, CATEGORY, TEXT, DATE = "number", "category", "text", "date "
+# Dates of the plain kind are taken in UTC. These are taken as written, and of the second only the
+# weekday and hour count.
+LOCAL, WEEKLY = DATE + "local ", DATE + "weekly "
 
 
 def require(condition: bool, field: str) -> None:
@@ -179,8 +182,12 @@ class Table(Columns):
             holds = [named[n] for n in first.feature_names] if first.names and part.names else None
             for column, held in zip(found, holds or part.holds, strict=True):
                 column.append(held)
-        rank = {TEXT: 3, CATEGORY: 2, NUMBER: 0}
-        return replace(first, holds=tuple(max(c, key=lambda h: rank.get(h, 1)) for c in found))
+        order = [NUMBER, DATE, WEEKLY, CATEGORY, TEXT]
+
+        def rank(held: str) -> int:
+            return max(at for at, kind in enumerate(order) if held.startswith(kind))
+
+        return replace(first, holds=tuple(max(column, key=rank) for column in found))
 
     @property
     def feature_names(self) -> list[str]:

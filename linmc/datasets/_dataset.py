@@ -1,12 +1,13 @@
 """What `read` returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from linmc._base.messages import counted
+from linmc._schema.groups import Groups
 from linmc._schema.schema import Schema
 from linmc.datasets._parsed import Matrix
 
@@ -34,7 +35,7 @@ class Dataset:
     schema: Schema
     lines: np.ndarray | None = None  # where each example starts in a text file, from 1
     notes: tuple[str, ...] = ()  # what the reader decided or left out, as sentences
-    counters: tuple[str, ...] = ()  # features that only number the rows, as --ignore names them
+    groups: Groups = field(default_factory=Groups)
 
     @property
     def n_examples(self) -> int:

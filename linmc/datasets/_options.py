@@ -1,7 +1,7 @@
 """The options of `read` that tell a reader about columns."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Self, TypedDict
 
 Column = str | int  # a name, or a number from 1
@@ -14,6 +14,8 @@ class Given(TypedDict, total=False):
     delimiter: str | None
     decimal: str | None
     header: bool | None
+    group: Column | None
+    independent: bool
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Options:
     delimiter: str | None = None
     decimal: str | None = None
     header: bool | None = None
+    group: Column | None = None
+    independent: bool = False
 
     @classmethod
     def of(cls, given: Given) -> Self:
@@ -32,8 +36,11 @@ class Options:
             for columns in (given.get("text"), given.get("ignore"))
         )
         marks = given.get("delimiter"), given.get("decimal")
-        return cls(given.get("label"), text, ignore, *marks, given.get("header"))
+        grouping = given.get("group"), given.get("independent", False)
+        return cls(given.get("label"), text, ignore, *marks, given.get("header"), *grouping)
 
     @property
     def given(self) -> list[str]:
-        return [f.name for f in fields(self) if getattr(self, f.name) not in (None, ())]
+        """Those that say how to read the file."""
+        names = "label", "text", "ignore", "delimiter", "decimal", "header"
+        return [name for name in names if getattr(self, name) not in (None, ())]

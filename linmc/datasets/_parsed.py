@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from linmc._base.messages import fault
 from linmc._schema.coded import Coded
 from linmc._schema.features import Features
+from linmc._schema.groups import Groups
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,4 +28,13 @@ class Parsed:
     starts: np.ndarray | None = None  # the first row of each sequence
     label_column: int | str = 0  # for messages
     notes: list[str] = field(default_factory=list)
-    counters: tuple[str, ...] = ()  # as in `Dataset`
+    groups: Groups = field(default_factory=Groups)
+
+
+def row_fault(
+    path: str, message: str, lines: np.ndarray | None, row: int, column: int | str = 0
+) -> ValueError:
+    """The error for a row: by its line if it has one, and otherwise by its position from 0."""
+    if lines is None:
+        return fault(f"{path}, row {row}", message, 0, column)
+    return fault(path, message, lines[row], column)

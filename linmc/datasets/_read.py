@@ -20,14 +20,14 @@ from linmc.datasets._arrays import read_folder, read_npz
 from linmc.datasets._dataset import Dataset
 from linmc.datasets._formats import FORMATS, guess_format, reads_one_text, suffix
 from linmc.datasets._options import Column, Given, Options
-from linmc.datasets._parsed import Matrix, Parsed
+from linmc.datasets._parsed import Matrix, Parsed, row_fault
 from linmc.datasets._sequences.conll import read_conll, read_conllu
 from linmc.datasets._sequences.crfsuite import read_crfsuite
 from linmc.datasets._sequences.taskar import read_taskar
 from linmc.datasets._svmlight.reader import read_svmlight
 from linmc.datasets._tables.arff import read_arff
+from linmc.datasets._tables.delimited import read_table
 from linmc.datasets._tables.fasttext import read_fasttext
-from linmc.datasets._tables.table import read_table
 from linmc.datasets._text import decode, unpack
 
 _READERS = {
@@ -42,7 +42,7 @@ _READERS = {
     "crfsuite": read_crfsuite,
 }
 _OPTIONS = {  # of the formats that take some, but not all
-    "arff": {"label", "text", "ignore"},
+    "arff": {"label", "text", "ignore", "group"},
     "conllu": {"label", "text"},
     "conll": {"label", "text"},
 }
@@ -63,6 +63,8 @@ def read(
     decimal: str | None = None,
     header: bool | None = None,
     encoding: str | None = None,
+    group: Column | None = None,
+    independent: bool = False,
 ) -> Dataset:
     """Read a data file, which may be packed with gzip, bzip2 or xz.
 
@@ -89,6 +91,12 @@ def read(
         told from the content.
     encoding
         By default the one that a byte-order mark shows, else UTF-8, else Windows-1252.
+    group
+        A table's column whose rows belong together, such as a customer's. It is no feature. By
+        default a column that is named like an id may be taken.
+    independent
+        Whether the rows are independent draws: no group is guessed, and no column is left out
+        for its order.
 
     Raises
     ------
@@ -100,6 +108,7 @@ def read(
     given = Given(
         label=label, text=text, ignore=ignore, delimiter=delimiter, decimal=decimal, header=header
     )
+    given |= Given(group=group, independent=independent)
     return _read(path, like, format, encoding, Options.of(given), _cut)
 
 
@@ -130,7 +139,7 @@ def _read(
     if format is not None and format not in FORMATS:
         raise ValueError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}.")
     try:
-        return _dataset(path, _parse(path, schema, format, encoding, options), schema, cut)
+        return dataset_of(path, _parse(path, schema, format, encoding, options), schema, cut)
     except MemoryError:
         raise fault(path, "there is not enough memory to read it. Split the data.") from None
 
@@ -181,7 +190,8 @@ def _parse(
 
 def _check_format(path: str, format: str, like: Schema | None, options: Options) -> None:
     """Refuse a format that does not go with the options, or with the training data."""
-    for name in () if format in ("csv", "tsv") else options.given:
+    given = options.given + ["group"] * (options.group is not None and like is None)
+    for name in () if format in ("csv", "tsv") else given:
         if name not in _OPTIONS.get(format, ()):
             raise fault(
                 path,
@@ -213,7 +223,9 @@ def _check_format(path: str, format: str, like: Schema | None, options: Options)
         )
 
 
-def _dataset(path: str, parsed: Parsed, schema: Schema | None, cut: Cutter) -> Dataset:
+def dataset_of(
+    path: str, parsed: Parsed, schema: Schema | None, cut: Cutter | None = None
+) -> Dataset:
     X, y, lines, notes = parsed.X, None, parsed.lines, parsed.notes
     if schema and X.shape[1] != schema.n_features:
         what = "row" if parsed.starts is None else "position of sequence 1"
@@ -242,10 +254,10 @@ def _dataset(path: str, parsed: Parsed, schema: Schema | None, cut: Cutter) -> D
         raise fault(path, message)
 
     if parsed.starts is None or lines is None:
-        return Dataset(X, y, schema, lines, tuple(notes), parsed.counters)
+        return Dataset(X, y, schema, lines, tuple(notes), parsed.groups)
     starts = np.append(parsed.starts, len(lines)).astype(np.int64)
     words = None if y is None else _cut(y, starts)
-    return Dataset(cut(X, starts), words, schema, lines[parsed.starts], tuple(notes))
+    return Dataset((cut or _cut)(X, starts), words, schema, lines[parsed.starts], tuple(notes))
 
 
 def _is_chosen(parsed: Parsed) -> bool:
@@ -254,10 +266,10 @@ def _is_chosen(parsed: Parsed) -> bool:
 
 
 def _label_fault(path: str, parsed: Parsed, row: int, reason: str) -> ValueError:
-    if parsed.lines is None:
+    if parsed.lines is None and not parsed.label_column:
         return fault(f"{path}, y[{row}]", reason)
     reason += _OTHER_LABEL if _is_chosen(parsed) else ""
-    return fault(path, reason, parsed.lines[row], parsed.label_column)
+    return row_fault(path, reason, parsed.lines, row, parsed.label_column)
 
 
 def _cut(X: Matrix, starts: np.ndarray) -> list[Matrix]:

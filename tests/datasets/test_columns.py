@@ -190,15 +190,6 @@ def test_a_model_of_one_text_takes_it_in_any_form(load, content, name, y):
     assert (data.y if y is None else data.y.tolist()) == y
 
 
-def test_a_column_that_numbers_the_rows_is_pointed_out(load):
-    rows = [f"{i + 1},{i % 7}.5,{'ab'[i // 10]}\n" for i in range(20)]
-    assert load("".join(rows)).counters == ("1",)
-    assert load("no,u,label\n" + "".join(rows[::2] + rows[1::2])).counters == ("no",)
-    assert load("Id,u,label\n" + "".join(rows[:5] + rows[7:])).counters == ("Id",)
-    assert load("age,u,label\n" + "".join(rows[:5] + rows[7:])).counters == ()
-    assert load("".join(rows), ignore=1).counters == ()
-
-
 def test_a_last_column_of_many_values_yields_to_a_likelier_label(load):
     content = "".join(f"{i % 3 + 1},{i}.5,{300 + 7 * (i % 121)}\n" for i in range(178))
     with pytest.raises(ValueError, match=r"121 values in 178 rows.* --label 1, or --label 3"):

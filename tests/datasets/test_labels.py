@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from linmc.datasets import _labels
+from linmc._schema import labels as _labels
 
 
 @pytest.fixture

@@ -38,14 +38,16 @@ def read_arff(text: Text, like: Schema | None, options: Options) -> Parsed:
     lines = ((n, bare) for n, line in text.lines() if (bare := line.strip()) and bare[0] != "%")
     attributes = _attributes(text.path, lines)
     grid = _grid(text.path, lines, attributes)
-    first = range(min(30, len(grid.lines)))
+    first = range(min(30, grid.n_rows))
     sample = [
-        Row(grid.lines[row], [cells.spellings[cells.codes[row]] for cells in grid.texts.values()])
+        Row(0, [cells.spellings[cells.codes[row]] for cells in grid.texts.values()])
         for row in first
     ]
     layout = Layout(",", len(attributes), tuple(a.name for a in attributes), sample, [])
     declared = {column: a.kind for column, a in enumerate(attributes) if a.kind}
-    return TableReader(text.path, layout, options, lambda *_: (grid, ".", []), declared).read(like)
+    return TableReader(
+        text.path, layout, like, options, lambda *_: (grid, ".", []), declared
+    ).read()
 
 
 def _attributes(path: str, lines: Iterator[tuple[int, str]]) -> list[_Attribute]:

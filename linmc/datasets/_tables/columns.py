@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from linmc._base.messages import counted, fault, quoted
-from linmc._schema.coded import Coded
+from linmc._base.messages import counted, quoted
+from linmc._schema.dates import date_format, to_dates
 from linmc._schema.features import CATEGORY, DATE, NUMBER
 from linmc._schema.numbers import IN_THE_RED, NOT_FINITE, PLAIN, is_grouped, is_number, to_float
-from linmc._schema.values import BLANKS, MISSING, marked, plain_numbers, to_dates
+from linmc._schema.values import BLANKS, MISSING, marked, plain_numbers
+from linmc.datasets._parsed import row_fault
 from linmc.datasets._tables.decimal import MARKS
 from linmc.datasets._tables.grid import Grid
 from linmc.datasets._tables.layout import Layout
@@ -30,13 +31,14 @@ class Converter:
         self.decimal, self.blanks = decimal, blanks
         self.notes, self._grouped = notes, False
         self._faults: list[tuple[int, int, str]] = []  # row, column and problem
+        self._dates: dict[int, np.ndarray] = {}
 
     def numbers(self, columns: list[int]) -> np.ndarray:
         """These columns as one array. Faults wait for `check`."""
         grid = self.grid
         if columns == grid.parsed:
             return grid.numbers
-        X = np.empty((len(grid.lines), len(columns)))
+        X = np.empty((grid.n_rows, len(columns)))
         place = {column: at for at, column in enumerate(grid.parsed)}
         for at, column in enumerate(columns):
             X[:, at] = grid.numbers[:, place[column]] if column in place else self._number(column)
@@ -61,7 +63,7 @@ class Converter:
         """Raise the error for all faults so far."""
         faults = sorted(self._faults)
         errors = [
-            str(fault(self.path, problem, self.grid.lines[row], self.layout.title(column)))
+            str(row_fault(self.path, problem, self.grid.lines, row, self.layout.title(column)))
             for row, column, problem in faults[:_MOST_FAULTS]
         ]
         if len(faults) > _MOST_FAULTS:
@@ -72,7 +74,12 @@ class Converter:
             raise ValueError("\n".join(errors))
 
     def _number(self, column: int) -> np.ndarray:
-        cells = self.grid.texts[column]
+        typed = self.grid.typed.get(column)
+        if typed is not None and typed.dtype.kind != "M":
+            given = typed.astype(float, copy=False)
+            if not (np.isinf(given) if self.blanks else ~np.isfinite(given)).any():
+                return given
+        cells = self.grid.cells(column)
         values = plain_numbers(cells.spellings) if self.decimal == "." else None
         if values is None:
             values = np.full(len(cells.spellings), np.nan)
@@ -81,8 +88,9 @@ class Converter:
                     values[code] = value
                     if abs(value) >= 1000 and not self._grouped and is_grouped(cell, self.decimal):
                         self._grouped = True
-                        line = self.grid.lines[cells.first_row(code)]
-                        read = f"Read {quoted(cell)} on line {line} as {value:.15g}"
+                        lines, row = self.grid.lines, cells.first_row(code)
+                        place = f"in row {row}" if lines is None else f"on line {lines[row]}"
+                        read = f"Read {quoted(cell)} {place} as {value:.15g}"
                         self.notes.append(f"{read}, and others alike.")
                 elif not (self.blanks and cell.lower() in MISSING):
                     problem = _why_no_number(cell, self.decimal)
@@ -93,9 +101,9 @@ class Converter:
     def _other(self, column: int, held: str) -> "np.ndarray | pd.Categorical":
         import pandas as pd
 
-        cells = self.grid.texts[column]
         if held.startswith(DATE):
-            return self._dates(column, cells, held)
+            return self.dates(column, held)
+        cells = self.grid.cells(column)
         blank = marked(cells.spellings, BLANKS)
         spellings = np.array(cells.spellings, object)
         if held == CATEGORY:
@@ -103,11 +111,20 @@ class Converter:
             return pd.Categorical.from_codes(codes[cells.codes], spellings[~blank])
         return np.where(blank, "", spellings)[cells.codes]
 
-    def _dates(self, column: int, cells: Coded, held: str) -> np.ndarray:
+    def dates(self, column: int, held: str) -> np.ndarray:
+        """A column of dates. Faults wait for `check`."""
+        if column not in self._dates:
+            typed = self.grid.typed.get(column)
+            known = typed is not None and typed.dtype.kind == "M"
+            self._dates[column] = self.grid.typed[column] if known else self._parse(column, held)
+        return self._dates[column]
+
+    def _parse(self, column: int, held: str) -> np.ndarray:
+        cells = self.grid.cells(column)
         dates = to_dates(cells.spellings, held)
         for code in np.flatnonzero(np.isnat(dates)).tolist():
             if (cell := cells.spellings[code]).lower() not in MISSING:
-                problem = f"{quoted(cell)} is no date of the form {held.removeprefix(DATE)}"
+                problem = f"{quoted(cell)} is no date of the form {date_format(held)}"
                 advice = "Correct it, or leave the column out with --ignore."
                 self._faults.append((cells.first_row(code), column, f"{problem}. {advice}"))
                 break

@@ -7,15 +7,16 @@ say what is wrong, and where.
 import os
 import warnings
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 from io import BytesIO
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from linmc._base.limits import require_memory
 from linmc._base.messages import counted, fault, quoted
 from linmc._schema.coded import Coded
-from linmc._schema.values import MISSING
+from linmc._schema.values import MISSING, spell
 from linmc.datasets._tables.cells import Row, filled_width, rows
 from linmc.datasets._tables.layout import Layout
 from linmc.datasets._text import Text
@@ -26,11 +27,35 @@ if TYPE_CHECKING:
 _PANDAS_FROM = 2**20  # bytes: less is read before pandas would be imported
 
 
-class Grid(NamedTuple):
-    numbers: np.ndarray  # the columns that are parsed already. NaN is a blank
+@dataclass(frozen=True)
+class Grid:
+    numbers: np.ndarray  # the columns of a text that are parsed already. NaN is a blank
     parsed: list[int]  # which columns those are
-    texts: dict[int, Coded]  # all others
-    lines: np.ndarray  # of each row
+    texts: dict[int, Coded]  # the columns that are as they are spelt
+    lines: np.ndarray | None  # of each row
+    typed: dict[int, np.ndarray] = field(default_factory=dict)  # that came as numbers or dates
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.numbers)
+
+    def cells(self, column: int) -> Coded:
+        """Any column as it is spelt, or would be."""
+        if column in self.texts:
+            return self.texts[column]
+        if column in self.typed:
+            return spelt(self.typed[column])
+        return spelt(self.numbers[:, self.parsed.index(column)])
+
+
+def spelt(cells: "np.ndarray | pd.Series") -> Coded:
+    """A column of any type, as a file would spell it."""
+    import pandas as pd
+
+    codes, distinct = pd.Series(cells).factorize(use_na_sentinel=False)
+    pairs = zip(distinct.tolist(), distinct.isna().tolist(), strict=True)
+    merged = Coded.of(["" if blank else spell(value) for value, blank in pairs])
+    return Coded(merged.spellings, merged.codes[codes])
 
 
 def read_grid(

@@ -7,16 +7,15 @@ from collections.abc import Iterable
 import numpy as np
 
 from linmc._schema.coded import Coded
+from linmc._schema.dates import date_kinds, to_dates
 from linmc._schema.features import CATEGORY, NUMBER, TEXT
 from linmc._schema.groups import ID_NAME
 from linmc._schema.numbers import IN_THE_RED, is_value
 from linmc._schema.values import (
     MISSING,
-    date_kinds,
     is_ideograph,
     marked,
     plain_numbers,
-    to_dates,
 )
 from linmc.datasets._tables.layout import Layout
 
@@ -25,6 +24,7 @@ CONSTANT = "constant"  # a single category, which is the label only if nothing e
 
 FEW_CLASSES = 20
 _LOOKED_AT = 2000  # rows, spread over the table
+_WHOLE = re.compile(r"[+-]?[0-9]+(\.0*)?")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")  # Thai, Lao, Burmese, Khmer
 
 
@@ -36,6 +36,9 @@ def sample_kinds(layout: Layout, columns: Iterable[int]) -> dict[int, str]:
 def kind_of(cells: Coded, name: str) -> str:
     if not any(cells.spellings):
         return EMPTY
+    if ID_NAME.fullmatch(name) and are_whole(cells):
+        counts = cells.counts[~marked(cells.spellings, MISSING)]
+        return ID if len(counts) == counts.sum() > 1 else NUMBER
     if plain_numbers(cells.spellings[:_LOOKED_AT]) is not None:
         return NUMBER
     counts = cells.counts
@@ -48,12 +51,13 @@ def kind_of(cells: Coded, name: str) -> str:
     if _are_numbers(sample):
         return NUMBER
     n, n_distinct = len(filled), np.count_nonzero(counts)
+    few = n_distinct <= min(FEW_CLASSES, n / 2)
+    if dates := likeliest_dates(cells, share=1 if few else 0.51):
+        return dates[0]
     if len(cells.spellings) == 1:
         return CONSTANT
-    if n_distinct <= min(FEW_CLASSES, n / 2):  # even dates, which may then be the label
+    if few:
         return CATEGORY
-    if dates := likeliest_dates(cells):
-        return dates[0]
 
     n_words = sum(map(_n_words, sample)) / len(sample)
     if 2 * n_distinct > n and n_words >= (2 if n >= 10 else 2.5):  # a few classes may not recur
@@ -67,6 +71,21 @@ def kind_of(cells: Coded, name: str) -> str:
     return CATEGORY
 
 
+def as_feature(cells: Coded, name: str, kind: str) -> str:
+    """What a column of this kind holds, once it is known not to be the label."""
+    if kind == NUMBER:
+        return CATEGORY if ID_NAME.fullmatch(name) and are_whole(cells) else NUMBER
+    if kind not in (CATEGORY, CONSTANT):
+        return kind
+    return EMPTY if marked(cells.spellings, MISSING).all() else CATEGORY
+
+
+def are_whole(cells: Coded) -> bool:
+    """Whether there are whole numbers, and otherwise only blanks."""
+    filled = [cell for cell in cells.spellings if cell.lower() not in MISSING]
+    return bool(filled) and all(map(_WHOLE.fullmatch, filled))
+
+
 def _are_numbers(sample: Counter[str]) -> bool:
     """Whether any words are few enough to be mistakes, unlike the 5more after 2, 3 and 4."""
     numbers = [count for cell, count in sample.items() if is_value(cell)]
@@ -77,15 +96,15 @@ def _are_numbers(sample: Counter[str]) -> bool:
     return n_words < sum(numbers) and n_words <= max(2, share * sample.total())
 
 
-def likeliest_dates(cells: Coded) -> list[str]:
-    """The kinds of date that explain the most cells, if that is most of them."""
+def likeliest_dates(cells: Coded, share: float = 0.51) -> list[str]:
+    """The kinds of date that explain the most cells, if that is this share of them."""
     spellings = [cell for cell in cells.spellings[:_LOOKED_AT] if cell.lower() not in MISSING]
     kinds = list(dict.fromkeys(kind for cell in spellings[:5] for kind in date_kinds(cell)))
     if len(kinds) > 1:  # the first day past the 12th may come late
         spellings = [cell for cell in cells.spellings if cell.lower() not in MISSING]
     explained = {kind: np.count_nonzero(~np.isnat(to_dates(spellings, kind))) for kind in kinds}
     most = max(explained.values(), default=0)
-    return [kind for kind in kinds if explained[kind] == most > len(spellings) / 2]
+    return [kind for kind in kinds if explained[kind] == most >= share * len(spellings)]
 
 
 def _n_words(cell: str) -> float:

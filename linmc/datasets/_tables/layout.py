@@ -47,6 +47,11 @@ class Layout:
         named = self.name(column)
         return f"{column + 1} ({quoted(named)})" if named else str(column + 1)
 
+    def option(self, column: int) -> str:
+        """A column as an option would name it: by its name if no other has that, else by number."""
+        name = self.name(column)
+        return name if name and (self.names or ()).count(name) == 1 else str(column + 1)
+
     def is_unnamed(self, column: int) -> bool:
         return self.names is None or _UNNAMED.fullmatch(self.names[column]) is not None
 
@@ -85,6 +90,11 @@ def find_layout(
     width = min(len(names), max(filled_width(row.cells) for row in sample[at:]))
     names = [names[0].removeprefix("# "), *names[1:width]]  # as numpy.savetxt writes a header
     return Layout(delimiter, width, tuple(names), data, notes)
+
+
+def sample_size(width: int) -> int:
+    """How many rows give a first idea of a table."""
+    return max(_SAMPLE_ROWS, -(-_SAMPLE_CELLS // width))
 
 
 def _sample(text: Text, delimiter: str) -> list[Row]:

@@ -8,10 +8,10 @@ import numpy as np
 from linmc._base.messages import fault, quoted
 from linmc._schema.coded import Coded
 from linmc._schema.features import CATEGORY
-from linmc._schema.groups import ID_NAME
 from linmc._schema.labels import near_twins
 from linmc._schema.numbers import is_number
 from linmc._schema.values import BLANKS
+from linmc.datasets._parsed import row_fault
 from linmc.datasets._tables.grid import Grid
 from linmc.datasets._tables.kinds import FEW_CLASSES
 from linmc.datasets._tables.layout import Layout
@@ -22,21 +22,22 @@ _AMOUNT = re.compile(r"-?[$€£¥₹] ?-?[0-9][0-9.,]*|-?[0-9][0-9.,]* ?([$€�
 def check_cells(path: str, layout: Layout, grid: Grid, used: Collection[int | None]) -> None:
     """Refuse a header among the rows, and a cell that has slipped into the margin."""
     named = [column for column in grid.texts if column in used and layout.name(column)]
-    repeats = np.full(len(grid.lines), len(named) > 1)
+    repeats = np.full(grid.n_rows, len(named) > 1)
     for column in named:
         if not repeats.any():
             break
         cells, name = grid.texts[column], layout.name(column)
         repeats &= cells.codes == (*cells.spellings, name).index(name)
     if repeats.any():
-        raise fault(path, "the header is repeated here. Remove it.", grid.lines[repeats.argmax()])
+        message = "the header is repeated here. Remove it."
+        raise row_fault(path, message, grid.lines, int(repeats.argmax()))
 
     for column, cells in grid.texts.items():
-        if column not in used and any(cells.spellings) and layout.is_margin(column):
+        if column not in used and layout.is_margin(column) and any(cells.spellings):
             cell = next(filter(None, cells.spellings))
-            line = grid.lines[cells.first_row(cells.spellings.index(cell))]
+            row = cells.first_row(cells.spellings.index(cell))
             message = f"{quoted(cell)} stands in a column that is empty above it."
-            raise fault(path, message, line, column + 1)
+            raise row_fault(path, message, grid.lines, row, column + 1)
 
 
 def check_guessed_label(
@@ -73,31 +74,3 @@ def doubts_of_words(title: str, cells: Coded, kind: str) -> list[str]:
     ):
         return [f"In column {title}, {twins} are different categories."]
     return []
-
-
-def row_counters(
-    layout: Layout, numbers: np.ndarray, columns: list[int]
-) -> tuple[tuple[str, ...], list[str]]:
-    """The columns that only number the rows, as --ignore names them, and notes on other ids.
-
-    In a table sorted by class such a column predicts the label, and says nothing of a new row.
-    """
-    steps = np.diff(np.sort(numbers[:100], axis=0), axis=0).min(axis=0, initial=1)
-    counters, notes = [], []
-    for at, column in enumerate(columns):
-        name = layout.name(column)
-        distinct = len(numbers) >= 10 and steps[at] >= 1  # so far
-        if distinct and _is_counter(numbers[:, at], ID_NAME.fullmatch(name) is not None):
-            counters.append(
-                name if name and (layout.names or ()).count(name) == 1 else str(column + 1)
-            )
-        elif name.casefold() in ("id", "index"):
-            title = layout.title(column)
-            notes.append(f"Column {title} is a feature; --ignore would leave it out.")
-    return tuple(counters), notes
-
-
-def _is_counter(values: np.ndarray, called_id: bool) -> bool:
-    """Whole numbers in any order, each once; and without gaps, unless they are called ids."""
-    steps = np.diff(np.sort(values))
-    return not (values % 1).any() and bool((steps >= 1 if called_id else steps == 1).all())

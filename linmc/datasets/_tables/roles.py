@@ -22,15 +22,19 @@ class Roles:
 class Chooser:
     """Gives the columns of a table their roles, from the user's options and their content."""
 
-    def __init__(self, path: str, layout: Layout, options: Options) -> None:
+    def __init__(
+        self, path: str, layout: Layout, options: Options, like: Features | None = None
+    ) -> None:
         label = options.label
         self.path, self.layout = path, layout
         self.notes: list[str] = []
         self.label = None if label is None else self._find(label, "--label")
         self.ignored = {self._find(column, "--ignore") for column in options.ignore}
         self.texts = {self._find(column, "--text") for column in options.text}
-        labels = set() if self.label is None else {self.label}
-        named = {"--label": labels, "--ignore": self.ignored, "--text": self.texts}
+        self.group = None if options.group is None else self._find_group(options.group, like)
+        labels, groups = ({c} if c is not None else set() for c in (self.label, self.group))
+        named = {"--label": labels, "--text": self.texts, "--ignore": self.ignored}
+        named["--group"] = groups - self.ignored
         for first, second in combinations(named, 2):
             if both := named[first] & named[second]:
                 raise fault(
@@ -99,7 +103,7 @@ class Chooser:
         extra = [
             self.layout.title(column)
             for column in others
-            if column != label
+            if column not in (label, self.group)
             and names[column] not in trained
             and not self.layout.is_unnamed(column)
         ]
@@ -114,6 +118,8 @@ class Chooser:
         present = list(range(self.layout.width))
         if self.layout.names or len(present) != like.width:
             present = self._usable()
+            if self.group in like.ignored and len(present) < like.width:
+                present = sorted([*present, self.group])
         everything = range(like.width)
         plans = [
             list(everything),
@@ -147,6 +153,20 @@ class Chooser:
             self.layout.first_line,
         )
 
+    def _find_group(self, wanted: str | int, like: Features | None) -> int | None:
+        """A later file may lack the column. Without a header, it needs all those of training."""
+        if isinstance(like, Columns) and not (like.names and self.layout.names):
+            if wanted not in (self.layout.names or ()) and self.layout.width < like.width:
+                return None
+            if like.names and wanted in like.names:
+                wanted = like.names.index(str(wanted)) + 1
+        try:
+            return self._find(wanted, "--group")
+        except ValueError:
+            if like is None:
+                raise
+            return None
+
     def _find(self, wanted: str | int, option: str) -> int:
         """The column with this name, or else this number from 1."""
         names = self.layout.names or ()
@@ -175,7 +195,7 @@ class Chooser:
         for column in range(layout.width):
             if column == self.label or column in self.texts:
                 columns.append(column)
-            elif column in self.ignored or layout.is_margin(column):
+            elif column in self.ignored or column == self.group or layout.is_margin(column):
                 continue
             elif layout.names and not columns and layout.is_unnamed(column):
                 self.notes.append(f"Left out column {column + 1}: it has no name, like an index.")

@@ -1,65 +1,33 @@
-"""CSV, TSV and other delimited tables."""
+"""What the columns of a table become, whichever file or frame it came from."""
 
 from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from linmc._base.messages import fault, listed
-from linmc._schema.coded import Coded
-from linmc._schema.features import CATEGORY, DATE, NUMBER, TEXT, Columns, Features, Table
+from linmc._schema.dates import date_format
+from linmc._schema.features import CATEGORY, DATE, NUMBER, TEXT, WEEKLY, Columns, Features, Table
+from linmc._schema.groups import Groups
 from linmc._schema.labels import are_measurements
 from linmc._schema.schema import Schema
 from linmc.datasets._options import Options
 from linmc.datasets._parsed import Parsed
-from linmc.datasets._tables.cells import choose_delimiter, with_sound_quotes
 from linmc.datasets._tables.columns import Converter
-from linmc.datasets._tables.decimal import choose_decimal
-from linmc.datasets._tables.grid import Grid, read_grid
-from linmc.datasets._tables.kinds import CONSTANT, EMPTY, ID, kind_of, likeliest_dates, sample_kinds
-from linmc.datasets._tables.layout import Layout, find_layout
-from linmc.datasets._tables.pitfalls import (
-    check_cells,
-    check_guessed_label,
-    doubts_of_words,
-    row_counters,
+from linmc.datasets._tables.grid import Grid
+from linmc.datasets._tables.ids import are_in_order, find_groups, id_columns, numbers_the_rows
+from linmc.datasets._tables.kinds import (
+    EMPTY,
+    ID,
+    as_feature,
+    kind_of,
+    likeliest_dates,
+    sample_kinds,
 )
+from linmc.datasets._tables.layout import Layout
+from linmc.datasets._tables.pitfalls import check_cells, check_guessed_label, doubts_of_words
 from linmc.datasets._tables.roles import Chooser, Roles
-from linmc.datasets._text import Text
 
-
-def read_table(text: Text, like: Schema | None, options: Options) -> Parsed:
-    delimiter = choose_delimiter(text, options.delimiter)
-    if delimiter == " " and not options.delimiter and like and _is_one_column(text, like):
-        delimiter = "\t"
-    text = with_sound_quotes(text, delimiter)
-    asked = [c for c in (options.label, *options.ignore, *options.text) if isinstance(c, str)]
-    layout = find_layout(text, delimiter, options.header, asked, like)
-
-    def read_cells(numeric: list[int], blanks: bool) -> tuple[Grid, str, list[str]]:
-        decimal, notes = choose_decimal(text, layout, numeric, options.decimal)
-        return read_grid(text, layout, numeric, decimal, blanks=blanks), decimal, notes
-
-    return TableReader(text.path, layout, options, read_cells).read(like)
-
-
-def _is_one_column(text: Text, like: Schema) -> bool:
-    """Whether the model reads one column, of words, and the table has just that."""
-    features = like.features
-    if not isinstance(features, Table) or features.holds == (NUMBER,) or features.n_features > 1:
-        return False
-    return text.head()[0].strip(' "').casefold() == features.feature_names[0].casefold()
-
-
-def _rare_classes(
-    kinds: Mapping[int, str], texts: Mapping[int, Coded], last: int, declared: Mapping[int, str]
-) -> dict[int, str]:
-    """Beside measurements, the only column of words holds the classes, even if few recur."""
-    words = [column for column, kind in kinds.items() if kind not in (NUMBER, EMPTY)]
-    if len(words) != 1 or words[0] in declared:
-        return {}
-    cells = texts[words[0]]
-    recur = len(cells.spellings) <= 0.9 * len(cells.codes)
-    return {words[0]: CATEGORY} if recur and are_measurements(texts[last]) else {}
+_MOST_CLASSES = 100  # a column named like an id that has more values is not taken for the label
 
 
 class TableReader:
@@ -73,17 +41,22 @@ class TableReader:
         self,
         path: str,
         layout: Layout,
+        like: Schema | None,
         options: Options,
         read_cells: Callable[[list[int], bool], tuple[Grid, str, list[str]]],
         declared: Mapping[int, str] | None = None,
     ) -> None:
         self.path, self.layout, self.read_cells = path, layout, read_cells
-        self.chooser = Chooser(path, layout, options)
-        self.declared = {**(declared or {}), **dict.fromkeys(self.chooser.texts, TEXT)}
+        self.like = like.features if like else None
+        self.independent = options.independent
+        self.chooser = Chooser(path, layout, options, self.like)
+        self.ids = id_columns(layout)  # which are read as they are spelt, to keep every digit
+        declared = {c: k for c, k in (declared or {}).items() if k != NUMBER or c not in self.ids}
+        self.declared = declared | dict.fromkeys(self.chooser.texts, TEXT)
         self.notes = self.chooser.notes
 
-    def read(self, like: Schema | None) -> Parsed:
-        return self._for_training() if like is None else self._following(like.features)
+    def read(self) -> Parsed:
+        return self._for_training() if self.like is None else self._following(self.like)
 
     def _following(self, like: Features) -> Parsed:
         roles = self.chooser.following(like)
@@ -91,72 +64,107 @@ class TableReader:
         holds = like.holds if isinstance(like, Table) else (NUMBER,) * len(roles.features)
         numeric = [c for c, held in zip(roles.features, holds, strict=True) if held == NUMBER]
         converter = self._converter(numeric, blanks)
-        return self._parsed(converter, roles, like, converter.numbers(numeric))
+        groups, _ = self._groups(converter.grid, roles.label)
+        return self._parsed(converter, roles, like, converter.numbers(numeric), groups)
 
     def _for_training(self) -> Parsed:
         layout, columns = self.layout, self.chooser.for_training()
-        declared = {c: self.declared[c] for c in columns if c in self.declared}
-        kinds = sample_kinds(layout, columns) | declared
-        label, _ = self.chooser.label_among(kinds)
-        while True:  # again if the first rows misled, since labels are read as they are spelt
-            converter = self._converter(
-                [c for c in columns if kinds[c] == NUMBER and c != label], True
-            )
-            texts = converter.grid.texts
-            kinds |= {
-                c: kind_of(texts[c], layout.name(c)) for c in columns if c in texts
-            } | declared
-            if self.chooser.is_label_guessed(columns) and kinds[label] == NUMBER:
-                declared |= _rare_classes(kinds, texts, label, declared)
-                kinds |= declared
-            guess, (label, note) = label, self.chooser.label_among(kinds)
-            if label == guess:
-                break
-        self.notes.append(note)
+        converter, kinds, label = self._kinds_and_label(columns)
+        grid = converter.grid
+        groups, group = self._groups(grid, label)
+        others = [column for column in columns if column not in (label, group)]
+        kinds = {c: self._kind_of_feature(converter, c, kinds[c]) for c in others}
 
-        features = self._features({c: kind for c, kind in kinds.items() if c != label}, texts)
-        numeric = [column for column in features if kinds[column] == NUMBER]
+        numeric = [column for column, kind in kinds.items() if kind == NUMBER]
         numbers = converter.numbers(numeric)
         if self.chooser.is_label_guessed(columns):
-            check_guessed_label(self.path, layout, texts[label], label, numbers, numeric)
-        ignored = tuple(sorted(set(range(layout.width)) - {label, *features}))
-        described = Columns(layout.width, layout.names, label, ignored)
-        if numeric != features or np.isnan(numbers.min()):
-            holds = tuple(CATEGORY if kinds[c] == CONSTANT else kinds[c] for c in features)
-            described = Table(layout.width, layout.names, label, ignored, holds)
-        counters, notes = row_counters(layout, numbers, numeric)
-        self.notes += notes
-        return self._parsed(converter, Roles(features, label), described, numbers, counters)
-
-    def _features(self, kinds: dict[int, str], texts: Mapping[int, Coded]) -> list[int]:
-        """The columns that give features, with notes on those that do not."""
-        title = self.layout.title
-        for column, kind in kinds.items():
-            if kind in (CATEGORY, TEXT, ID):
-                self.notes += doubts_of_words(title(column), texts[column], kind)
-            if kind == ID:
-                self.notes.append(
-                    f"Left out column {title(column)}: its cells are mostly distinct, like ids. "
-                    "--text would use their characters."
-                )
-            elif kind == EMPTY:
-                self.notes.append(f"Left out column {title(column)}: it is empty.")
-            elif kind.startswith(DATE) and len(likeliest_dates(texts[column])) > 1:
-                self.notes.append(
-                    f"No date in column {title(column)} shows whether day or month comes first: "
-                    f"read as {kind.removeprefix(DATE)}. Dates such as 2024-01-31 leave no doubt."
-                )
+            check_guessed_label(self.path, layout, grid.cells(label), label, numbers, numeric)
+        useful = [self._says_something(c, numbers[:, at]) for at, c in enumerate(numeric)]
+        if not all(useful):
+            numbers = numbers.compress(useful, axis=1)
+            kinds |= {c: ID for c, kept in zip(numeric, useful, strict=True) if not kept}
         features = [column for column, kind in kinds.items() if kind not in (ID, EMPTY)]
         if not features:
-            raise fault(
-                self.path,
-                f"no feature is left: column {listed([title(column) for column in kinds])} is "
-                "empty or holds ids. To learn from its characters, name it with --text.",
+            converter.check()
+            titles = listed([layout.title(column) for column in columns if column != label])
+            reasons = " ".join(note for note in self.notes if note.startswith("Left out"))
+            raise fault(self.path, f"no feature is left in column {titles}. {reasons}".strip())
+
+        ignored = tuple(sorted(set(range(layout.width)) - {label, *features}))
+        described = Columns(layout.width, layout.names, label, ignored)
+        holds = tuple(kinds[column] for column in features)
+        if set(holds) != {NUMBER} or np.isnan(numbers.min()):
+            described = Table(layout.width, layout.names, label, ignored, holds)
+        return self._parsed(converter, Roles(features, label), described, numbers, groups)
+
+    def _kinds_and_label(self, columns: list[int]) -> tuple[Converter, dict[int, str], int]:
+        layout = self.layout
+        declared = {c: self.declared[c] for c in columns if c in self.declared}
+        kinds = sample_kinds(layout, [c for c in columns if c not in declared]) | declared
+        kinds = {column: kinds[column] for column in columns}
+        label, _ = self.chooser.label_among(kinds)
+        while True:  # again if the first rows misled, since labels are read as they are spelt
+            numeric = [c for c in columns if kinds[c] == NUMBER and c != label]
+            converter = self._converter(numeric, True)
+            grid = converter.grid
+            judged = [c for c in columns if c not in declared and c not in grid.parsed]
+            kinds |= {c: kind_of(grid.cells(c), layout.name(c)) for c in judged}
+            if self.chooser.is_label_guessed(columns) and kinds[label] == NUMBER:
+                declared |= _rare_classes(kinds, grid, label, declared)
+                kinds |= declared
+            words = [c for c in self.ids if kinds.get(c) == CATEGORY and c != columns[-1]]
+            many = [c for c in words if len(grid.cells(c).spellings) > _MOST_CLASSES]
+            guess, (label, note) = label, self.chooser.label_among(kinds | dict.fromkeys(many, ID))
+            if label == guess:
+                self.notes.append(note)
+                return converter, kinds, label
+
+    def _groups(self, grid: Grid, label: int | None) -> tuple[Groups, int | None]:
+        if self.independent and self.chooser.group is None:
+            return Groups(), None
+        return find_groups(self.layout, grid.cells, self.chooser.group, label)
+
+    def _kind_of_feature(self, converter: Converter, column: int, kind: str) -> str:
+        """The last word on a column that is neither the label nor the group, with its notes."""
+        grid, title = converter.grid, self.layout.title(column)
+        if column not in self.declared and (kind != NUMBER or column in self.ids):
+            kind = as_feature(grid.cells(column), self.layout.name(column), kind)
+        if kind in (CATEGORY, TEXT, ID) and column in grid.texts:
+            self.notes += doubts_of_words(title, grid.texts[column], kind)
+        if kind == ID:
+            self.notes.append(
+                f"Left out column {title}: its cells are mostly distinct, like ids. "
+                "--text would use their characters."
             )
-        return features
+        elif kind == EMPTY:
+            self.notes.append(f"Left out column {title}: it is empty.")
+        elif kind.startswith(DATE):
+            if column in grid.texts and len(likeliest_dates(grid.texts[column])) > 1:
+                self.notes.append(
+                    f"No date in column {title} shows whether day or month comes first: "
+                    f"read as {date_format(kind)}. Dates such as 2024-01-31 leave no doubt."
+                )
+            if not self.independent and are_in_order(converter.dates(column, kind)):
+                self.notes.append(
+                    f"Kept only the weekday and hour of column {title}: its dates are in order, "
+                    "and so say nothing of a later row. --independent keeps the column."
+                )
+                return WEEKLY + date_format(kind)
+        return kind
+
+    def _says_something(self, column: int, values: np.ndarray) -> bool:
+        """Whether a column of numbers is a feature. If not, a note says why."""
+        if np.isnan(values[0]) and np.isnan(values).all():
+            reason = "it is empty."
+        elif not self.independent and numbers_the_rows(values):
+            reason = "it only numbers the rows. --independent keeps the column."
+        else:
+            return True
+        self.notes.append(f"Left out column {self.layout.title(column)}: {reason}")
+        return False
 
     def _converter(self, numeric: list[int], blanks: bool) -> Converter:
-        grid, decimal, notes = self.read_cells(numeric, blanks)
+        grid, decimal, notes = self.read_cells([c for c in numeric if c not in self.ids], blanks)
         return Converter(self.path, self.layout, grid, decimal, blanks, notes)
 
     def _parsed(
@@ -165,7 +173,7 @@ class TableReader:
         roles: Roles,
         features: Features,
         numbers: np.ndarray,
-        counters: tuple[str, ...] = (),
+        groups: Groups,
     ) -> Parsed:
         layout, grid, label = self.layout, converter.grid, roles.label
         check_cells(self.path, layout, grid, {label, *roles.features})
@@ -175,10 +183,21 @@ class TableReader:
         converter.check()
         return Parsed(
             X,
-            None if label is None else grid.texts[label],
+            None if label is None else grid.cells(label),
             features,
             grid.lines,
             label_column=0 if label is None else layout.title(label),
             notes=layout.notes + self.notes + converter.notes,
-            counters=counters,
+            groups=groups,
         )
+
+
+def _rare_classes(
+    kinds: Mapping[int, str], grid: Grid, last: int, declared: Mapping[int, str]
+) -> dict[int, str]:
+    """Beside measurements, the only column of words holds the classes, even if few recur."""
+    words = [column for column, kind in kinds.items() if kind not in (NUMBER, EMPTY)]
+    if len(words) != 1 or words[0] in declared:
+        return {}
+    recur = len(grid.cells(words[0]).spellings) <= 0.9 * grid.n_rows
+    return {words[0]: CATEGORY} if recur and are_measurements(grid.cells(last)) else {}

@@ -1,0 +1,103 @@
+"""From a DataFrame to a `Dataset`, by the rules that files follow."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from linmc._schema.coded import Coded
+from linmc._schema.features import Columns
+from linmc._schema.frames import as_pandas
+from linmc._schema.groups import Groups
+from linmc._schema.schema import Schema
+from linmc._schema.values import loosely
+from linmc.datasets._dataset import Dataset
+from linmc.datasets._options import Column, Given, Options
+from linmc.datasets._read import dataset_of
+from linmc.datasets._tables.frame import by_position, names_of, read_frame, values_of
+from linmc.datasets._tables.grid import spelt
+from linmc.datasets._tables.ids import find_groups
+from linmc.datasets._tables.layout import Layout
+from linmc.datasets._tables.roles import Chooser
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_NAME = "The table"  # in messages, where a file has its path
+
+
+def from_frame(
+    frame: object,
+    y: object = None,
+    *,
+    label: Column | None = None,
+    text: Column | Iterable[Column] = (),
+    ignore: Column | Iterable[Column] = (),
+    group: Column | None = None,
+    independent: bool = False,
+) -> Dataset:
+    """Training data from a table of pandas, Polars or Arrow. The options are those of `read`.
+
+    With `y`, a label for each row, no column is the label. The labels keep their values and type.
+    """
+    table = as_pandas(frame)
+    given = Given(label=label, text=text, ignore=ignore, group=group, independent=independent)
+    options = Options.of(given)
+    if y is not None:
+        if label is not None:
+            raise ValueError("Give the labels as y or name their column with label, not both.")
+        table = _with_labels(table, y)
+        options = replace(options, label=table.columns[-1])
+    parsed = read_frame(_NAME, table, None, options)
+    assert isinstance(parsed.features, Columns)
+    labels, values = _own_labels(table.iloc[:, parsed.features.label])
+    notes = [note for note in parsed.notes if y is None or not note.startswith("Took column")]
+    data = dataset_of(_NAME, replace(parsed, labels=labels, notes=notes), None)
+    return replace(data, y=_one_value_a_class(labels, values, data.schema))
+
+
+def frame_groups(frame: object, group: Column | None = None, label: Column | None = None) -> Groups:
+    """The groups that `from_frame` finds in a table whose label is that column, or none of them."""
+    table = as_pandas(frame)
+    layout = Layout(",", table.shape[1], names_of(table), [], [])
+    chooser = Chooser(_NAME, layout, by_position(Options(label=label, group=group), table))
+
+    def cells(column: int) -> Coded:
+        values = values_of(table.iloc[:, column])
+        return values if isinstance(values, Coded) else spelt(values)
+
+    return find_groups(layout, cells, chooser.group, chooser.label)[0]
+
+
+def _with_labels(table: "pd.DataFrame", y: object) -> "pd.DataFrame":
+    labels = np.asarray(y, None if hasattr(y, "dtype") else object)
+    if labels.shape not in ((len(table),), (len(table), 1)):
+        raise ValueError(
+            f"The table has {len(table):,} rows and y has shape {labels.shape}. "
+            "Give one label a row."
+        )
+    names = names_of(table)
+    name, taken = "label", set(map(loosely, names or ()))
+    while loosely(name) in taken:
+        name += "_"
+    table = table.copy(deep=False)
+    table.insert(table.shape[1], name if names else table.shape[1], labels.ravel())
+    return table
+
+
+def _own_labels(cells: "pd.Series") -> tuple[Coded, dict[str, object]]:
+    """The labels as `str` spells them, and the first value behind each spelling."""
+    import pandas as pd
+
+    codes, distinct = cells.factorize(use_na_sentinel=False)
+    values = distinct.tolist()
+    spellings = ["" if pd.isna(value) else str(value).strip() for value in values]
+    first = dict(zip(reversed(spellings), reversed(values), strict=True))
+    merged = Coded.of(spellings)
+    return Coded(merged.spellings, merged.codes[codes]), first
+
+
+def _one_value_a_class(labels: Coded, values: dict[str, object], schema: Schema) -> np.ndarray:
+    own = [values[spelling] for spelling in schema.spell(labels.spellings)]
+    return np.array(own, None if len(set(map(type, own))) == 1 else object)[labels.codes]

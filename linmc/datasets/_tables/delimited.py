@@ -1,0 +1,36 @@
+"""CSV, TSV and other delimited tables."""
+
+from linmc._schema.features import NUMBER, Table
+from linmc._schema.schema import Schema
+from linmc.datasets._options import Options
+from linmc.datasets._parsed import Parsed
+from linmc.datasets._tables.cells import choose_delimiter, with_sound_quotes
+from linmc.datasets._tables.decimal import choose_decimal
+from linmc.datasets._tables.grid import Grid, read_grid
+from linmc.datasets._tables.layout import find_layout
+from linmc.datasets._tables.table import TableReader
+from linmc.datasets._text import Text
+
+
+def read_table(text: Text, like: Schema | None, options: Options) -> Parsed:
+    delimiter = choose_delimiter(text, options.delimiter)
+    if delimiter == " " and not options.delimiter and like and _is_one_column(text, like):
+        delimiter = "\t"
+    text = with_sound_quotes(text, delimiter)
+    columns = options.label, options.group, *options.ignore, *options.text
+    asked = [column for column in columns if isinstance(column, str)]
+    layout = find_layout(text, delimiter, options.header, asked, like)
+
+    def read_cells(numeric: list[int], blanks: bool) -> tuple[Grid, str, list[str]]:
+        decimal, notes = choose_decimal(text, layout, numeric, options.decimal)
+        return read_grid(text, layout, numeric, decimal, blanks=blanks), decimal, notes
+
+    return TableReader(text.path, layout, like, options, read_cells).read()
+
+
+def _is_one_column(text: Text, like: Schema) -> bool:
+    """Whether the model reads one column, of words, and the table has just that."""
+    features = like.features
+    if not isinstance(features, Table) or features.holds == (NUMBER,) or features.n_features > 1:
+        return False
+    return text.head()[0].strip(' "').casefold() == features.feature_names[0].casefold()

@@ -1,0 +1,60 @@
+"""Columns that say which row this is, or whose, and not what it is like."""
+
+from collections.abc import Callable
+from decimal import Decimal
+
+import numpy as np
+
+from linmc._schema.coded import Coded
+from linmc._schema.groups import ID_NAME, Groups
+from linmc._schema.numbers import PLAIN
+from linmc._schema.values import BLANKS
+from linmc.datasets._tables.layout import Layout
+
+_FEWEST_IN_ORDER = 100  # rows
+_FEWEST_COUNTED = 10
+
+
+def id_columns(layout: Layout) -> list[int]:
+    return [c for c, name in enumerate(layout.names or ()) if ID_NAME.fullmatch(name)]
+
+
+def find_groups(
+    layout: Layout, cells: Callable[[int], Coded], named: int | None, label: int | None
+) -> tuple[Groups, int | None]:
+    """The groups of the named column, or else those that are guessed, and their column."""
+    if named is not None:
+        return Groups.of(_values(cells(named)), layout.option(named)), named
+    columns = {layout.option(c): c for c in id_columns(layout) if c != label}
+    groups = Groups.guess({name: _values(cells(c)) for name, c in columns.items()})
+    return groups, columns.get(groups.name or "")
+
+
+def _values(cells: Coded) -> np.ndarray:
+    """A code for each cell. All blanks share one, and so do the spellings of a number."""
+    cells = cells.respelt(lambda cell: "" if cell.lower() in BLANKS else cell)
+    if not all(PLAIN.fullmatch(cell) and len(cell) < 40 for cell in cells.spellings if cell):
+        return cells.codes
+    code: dict[Decimal | str, int] = {}
+    merged = [code.setdefault(cell and Decimal(cell), len(code)) for cell in cells.spellings]
+    return np.array(merged)[cells.codes]
+
+
+def numbers_the_rows(values: np.ndarray) -> bool:
+    """Whether these whole numbers rise or fall with every row, or count the rows in any order."""
+    first = values[:_FEWEST_IN_ORDER]
+    if len(first) < _FEWEST_COUNTED or len(np.unique(first % 1)) > 1:
+        return False
+    values = values[~np.isnan(values)]
+    if 2 * len(values) < len(first) or len(values) < _FEWEST_COUNTED or (values % 1).any():
+        return False
+    steps = np.diff(values)
+    if len(values) >= _FEWEST_IN_ORDER and ((steps > 0).all() or (steps < 0).all()):
+        return True
+    return np.ptp(values) == len(values) - 1 and len(np.unique(values)) == len(values)
+
+
+def are_in_order(dates: np.ndarray) -> bool:
+    """Whether these dates never fall, or never rise."""
+    steps = np.diff(dates[~np.isnat(dates)].view(np.int64))
+    return len(dates) >= _FEWEST_IN_ORDER and bool((steps >= 0).all() or (steps <= 0).all())

@@ -1,0 +1,74 @@
+"""A DataFrame is read as its file is."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from linmc._features import Encoder
+from linmc.datasets import from_frame, read
+
+
+def encoded(data):
+    return sparse.csr_matrix(Encoder.fit_transform(data.X, data.schema)[1])
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "reading"),
+    [
+        ("penguins/penguins.csv", {"label": "species"}, {}),
+        ("banking77/banking77.test.csv.gz", {}, {}),
+        ("adult/adult.train.csv.gz", {}, {"header": None}),
+        ("adult/adult.train.csv.gz", {}, {"header": None, "skipinitialspace": True}),
+    ],
+)
+def test_public_tables_give_the_same_as_their_files(data_dir, name, options, reading):
+    frame = pd.read_csv(data_dir / name, **reading)
+    ours, file = from_frame(frame, **options), read(data_dir / name, **options)
+    assert ours.schema == file.schema and ours.notes == file.notes
+    assert (encoded(ours) != encoded(file)).nnz == 0
+    assert (Encoder.fit(file.X, file.schema).transform(frame) != encoded(file)).nnz == 0
+
+
+@pytest.mark.parametrize("y", [[True, False, True], [3, 1, 3], [" a", "b", " a"], ["1", "2", "1"]])
+def test_labels_keep_their_values(y):
+    frame = pd.DataFrame({"label": [0.1, 0.2, 1 / 3]})
+    for data in from_frame(frame, y), from_frame(frame.assign(kind=y), label="kind"):
+        assert [(type(v), v) for v in data.y.tolist()] == [(type(v), v) for v in y]
+        assert data.schema.spellings == tuple(str(label).strip() for label in y[:2])
+        assert data.X.tolist() == [[0.1], [0.2], [1 / 3]]
+    assert from_frame(frame, y).schema.features.names == ("label", "label_")
+
+
+def test_an_integer_is_a_name_before_it_is_a_number():
+    frame = pd.DataFrame([[0.5, 1, 2], [1.5, 0, 4]])
+    assert from_frame(frame, label=1).y.tolist() == [1, 0]
+    assert from_frame(frame, label=3).y.tolist() == [2, 4]
+    assert from_frame(frame).schema.features.names is None
+    texts = from_frame(pd.DataFrame(["lost", "send"]), ["a", "b"], text=0)
+    assert texts.schema.features.holds == ("text",)
+
+
+def test_types_are_believed():
+    columns = {
+        "on": pd.array([True, None, False]),
+        "n": pd.array([1, None, 3]),
+        "grade": pd.Categorical([1, 2, 1]),
+        "at": pd.to_datetime(["2024-03-02T00:30+01:00", None, "2024-03-01T00:00+01:00"]),
+    }
+    data = from_frame(pd.DataFrame(columns), [*"aba"])
+    assert data.schema.features.holds == ("number", "number", "category", "date local ISO8601")
+    assert data.X.iloc[0].tolist() == [1, 1, "1", pd.Timestamp("2024-03-02T00:30")]
+
+
+@pytest.mark.parametrize(
+    ("frame", "y", "message"),
+    [
+        (pd.DataFrame({"u": [1, np.inf]}), [0, 1], r"row 1, column 1 \('u'\): 'inf'"),
+        (pd.DataFrame({"u": [1, 2]}), [0], "2 rows and y has shape"),
+        (pd.DataFrame({"u": []}), None, "empty"),
+    ],
+)
+def test_bad_frames(frame, y, message):
+    with pytest.raises(ValueError, match=message):
+        from_frame(frame, y)

@@ -1,0 +1,3 @@
+from tests.datasets.conftest import load, write
+
+__all__ = ["load", "write"]
