@@ -25,7 +25,7 @@ Vocabularies = tuple[tuple[str, ...], ...]
 
 @dataclass(frozen=True, repr=False)
 class Encoder:
-    """The features are the numbers, their indicators of blanks, the categories, and the n-grams.
+    """The features are the numbers, their indicators of blanks, categories, n-grams and vectors.
 
     Vocabularies leave the compression bound standing. A row's features are those that it would
     have with a column for every possible category and n-gram, less the columns that are 0 in all
@@ -71,7 +71,7 @@ class Encoder:
     def transform(self, X: object, warn: Callable[[str], object] | None = None) -> Matrix:
         """The features of a DataFrame, a dict of columns, or a list of rows, dicts or texts.
 
-        They are an array if all columns are numbers, and otherwise a CSR matrix.
+        They are an array if all columns are numbers or vectors, and otherwise a CSR matrix.
         """
         plan = self._plan
         inputs = plan.inputs(X)
@@ -81,11 +81,13 @@ class Encoder:
 
     def _encode(self, inputs: Inputs, ngrams: list[Ngrams]) -> Matrix:
         parts = [found.rows(at) for found, at in zip(ngrams, self._ngram_columns, strict=True)]
-        if self._plan.numbers or self._plan.categories:
-            numbers = self.numbers.transform(inputs.numbers, self._plan.numbers)
-            if self._plan.all_numbers:
-                return numbers
+        plan = self._plan
+        if plan.numbers or plan.categories or not parts:
+            numbers = self.numbers.transform(inputs.numbers, plan.numbers)
+            if not (plan.categories or plan.texts):
+                return np.hstack([numbers, *inputs.vectors]) if plan.vectors else numbers
             parts.insert(0, self._with_categories(numbers, inputs.categories))
+        parts += map(sparse.csr_matrix, inputs.vectors)
         return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csr")
 
     def _with_categories(self, numbers: np.ndarray, categories: list[Coded]) -> sparse.csr_matrix:
@@ -127,7 +129,7 @@ class Encoder:
     @property
     def n_features(self) -> int:
         parts = self.numbers.lows, self.numbers.flagged, *self.categories, *self.ngrams
-        return sum(map(len, parts))
+        return sum(map(len, parts)) + sum(length for _, length in self._plan.vectors)
 
     @property
     def feature_names(self) -> list[str]:
@@ -137,7 +139,7 @@ class Encoder:
             names += [f"{column}={category or '(missing)'}" for category in categories]
         for column, ngrams in zip(plan.texts, self.ngrams, strict=True):
             names += [f"{column}:{ngram}" for ngram in ngrams]
-        return names
+        return names + [f"{column}[{at}]" for column, n in plan.vectors for at in range(n)]
 
     @property
     def fitted(self) -> str | None:
@@ -173,6 +175,8 @@ class Encoder:
         say(named, "of categories", f"a feature for each of {counted(n, 'value')}")
         n = sum(map(len, self.ngrams))
         say(plan.texts, "of text", f"{n:,} words, pairs of words and runs of characters")
+        n = sum(length for _, length in plan.vectors)
+        say([name for name, _ in plan.vectors], "of vectors", f"{counted(n, 'number')}, not scaled")
         return sentences
 
     def to_json(self) -> dict[str, object]:

@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from typing import TYPE_CHECKING, NamedTuple, TypeGuard
 
 import numpy as np
@@ -13,9 +14,21 @@ from linmc._base.limits import require_memory
 from linmc._base.messages import counted, listed, quoted
 from linmc._schema.coded import Coded
 from linmc._schema.dates import date_format, to_dates
-from linmc._schema.features import CATEGORY, DATE, NUMBER, TEXT, WEEKLY, Columns, Features, Table
+from linmc._schema.features import (
+    CATEGORY,
+    DATE,
+    NUMBER,
+    TEXT,
+    WEEKLY,
+    Columns,
+    Features,
+    Table,
+    vector_length,
+)
+from linmc._schema.frames import as_pandas, flattened, is_frame
 from linmc._schema.numbers import TRUTH
 from linmc._schema.values import BLANKS, MISSING, loosely, spell
+from linmc._schema.vectors import NoVector, to_vectors
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,6 +48,7 @@ class Inputs(NamedTuple):
     numbers: Matrix  # NaN is a blank
     categories: list[Coded]  # "" is a blank, and code −1 no category at all
     texts: list[list[str]]
+    vectors: list[np.ndarray]
 
 
 class Plan:
@@ -53,24 +67,29 @@ class Plan:
         self.numbers: list[str] = []
         self.categories: list[str] = []
         self.texts: list[str] = []
+        self.vectors: list[tuple[str, int]] = []  # names and lengths
         self.dates: list[int] = []  # positions among the numbers
         for name, held in zip(self.names, self.holds, strict=True):
-            if held.startswith(WEEKLY):
+            if length := vector_length(held):
+                self.vectors.append((name, length))
+            elif held.startswith(WEEKLY):
                 self.categories += [f"{name}:weekday", f"{name}:hour"]
-                continue
-            if held.startswith(DATE):
+            elif held.startswith(DATE):
                 self.dates.append(len(self.numbers))
+                self.numbers.append(name)
                 self.categories += [f"{name}:{part}" for part in _PARTS_OF_DATE]
-            {CATEGORY: self.categories, TEXT: self.texts}.get(held, self.numbers).append(name)
+            else:
+                {CATEGORY: self.categories, TEXT: self.texts}.get(held, self.numbers).append(name)
         self.all_numbers = set(self.holds) == {NUMBER}
 
     def inputs(self, X: object) -> Inputs:
+        X = as_pandas(X) if is_frame(X) else X
         if (matrix := self._matrix(X)) is not None:
-            return Inputs(self._finite(matrix), [], [])
+            return Inputs(self._finite(matrix), [], [], [])
         columns = self._columns(X)
         if len(set(map(len, columns))) > 1:
             raise ValueError("The columns of X differ in length.")
-        numbers, categories, texts = [], [], []
+        numbers, categories, texts, vectors = [], [], [], []
         for name, held, cells in zip(self.names, self.holds, columns, strict=True):
             if held == NUMBER:
                 numbers.append(_numbers(name, cells))
@@ -78,13 +97,15 @@ class Plan:
                 categories.append(_categories(cells))
             elif held == TEXT:
                 texts.append([_text(cell) for cell in _as_list(cells)])
+            elif vector_length(held):
+                vectors.append(_vectors(name, cells, held))
             else:
                 has_day = not date_format(held).startswith("%H")
                 years, parts = _date_parts(_dates(name, cells, held), has_day=has_day)
                 numbers += [] if held.startswith(WEEKLY) else [years]
                 categories += parts[1:] if held.startswith(WEEKLY) else parts
         matrix = np.array(numbers, float).reshape(len(numbers), len(columns[0])).T
-        return Inputs(self._finite(np.ascontiguousarray(matrix)), categories, texts)
+        return Inputs(self._finite(np.ascontiguousarray(matrix)), categories, texts, vectors)
 
     def _matrix(self, X: object) -> Matrix | None:
         """X as it stands, if it is all numbers and so is the model's table."""
@@ -94,7 +115,7 @@ class Plan:
             if X.shape[1] != len(self.names):
                 raise self._other_width(X.shape[1])
             return sparse.csr_matrix(X, dtype=float)
-        if _is_frame(X):
+        if _is_pandas(X):
             found = self._by_name(X.columns.tolist())
             X = X.to_numpy()
         elif isinstance(X, np.ndarray) and X.ndim == 2:
@@ -114,14 +135,17 @@ class Plan:
         return X
 
     def _columns(self, X: object) -> list[Sequence[object]]:
-        if _is_frame(X):
+        if _is_pandas(X):
             found = self._by_name(X.columns.tolist())
             if len(X.index) <= _FEW_ROWS:
                 return X.to_numpy(dtype=object).T[found].tolist()
             return [X.iloc[:, column] for column in found]
         if isinstance(X, Mapping):
-            columns = [cells if np.ndim(cells) else [cells] for cells in X.values()]
-            return [columns[column] for column in self._by_name(list(X))]
+            given = flattened(X)
+            columns = np.fromiter(given.values(), object)[self._by_name(list(given))].tolist()
+            return [
+                c if _is_column(c, h) else [c] for c, h in zip(columns, self.holds, strict=True)
+            ]
         if isinstance(X, str | bytes) or not isinstance(X, Iterable) or sparse.issparse(X):
             raise ValueError(
                 f"X must be a DataFrame or a list of rows, not a {type(X).__name__}. The model "
@@ -131,8 +155,11 @@ class Plan:
         if not rows:
             return [[] for _ in self.names]
         if all(isinstance(row, Mapping) for row in rows):
+            rows = list(map(flattened, rows))
             keys = list(dict.fromkeys(key for row in rows for key in row))
             return [[row.get(keys[column]) for row in rows] for column in self._by_name(keys)]
+        if len(self.vectors) == len(self.names) == 1 and not _is_column(rows[0], self.holds[0]):
+            return [rows]
         rows = [row if isinstance(row, list | tuple | np.ndarray) else (row,) for row in rows]
         if len(set(map(len, rows))) > 1:
             raise ValueError("The rows of X differ in length.")
@@ -173,8 +200,15 @@ class Plan:
         )
 
 
-def _is_frame(X: object) -> TypeGuard["pd.DataFrame"]:
+def _is_pandas(X: object) -> TypeGuard["pd.DataFrame"]:
     return hasattr(X, "columns") and hasattr(X, "iloc")
+
+
+def _is_column(cells: object, held: str) -> bool:
+    """Whether these are the cells of a column of this kind, and not one cell."""
+    if isinstance(cells, str | bytes) or not isinstance(cells, Iterable):
+        return False
+    return not (vector_length(held) and isinstance(next(iter(cells), None), Real))
 
 
 def _as_list(cells: Iterable[object]) -> list:
@@ -188,12 +222,17 @@ def _bad_cell(row: int, name: str, cell: object, wanted: str) -> ValueError:
 def _text(cell: object) -> str:
     """A cell as a file would spell it, and "" if it is missing."""
     text = "" if cell is None else spell(cell)
-    blank = len(text) < 5 and (text.lower() in BLANKS or (text == "NaT" and text != cell))
+    blank = len(text) < 5 and (
+        text.lower() in BLANKS or (text == "NaT" and not isinstance(cell, str))
+    )
     return "" if blank else text
 
 
 def _numbers(name: str, cells: Sequence[object]) -> Sequence[float] | np.ndarray:
-    if isinstance(dtype := getattr(cells, "dtype", None), np.dtype) and dtype.kind in "biuf":
+    dtype = getattr(cells, "dtype", None)
+    if getattr(dtype, "kind", "O") in "biuf" and not getattr(cells, "hasnans", False):
+        return np.asarray(cells, float)
+    if isinstance(dtype, np.dtype) and dtype.kind == "f":
         return np.asarray(cells, float)
     values = []
     for row, cell in enumerate(_as_list(cells)):
@@ -207,12 +246,21 @@ def _numbers(name: str, cells: Sequence[object]) -> Sequence[float] | np.ndarray
     return values
 
 
+def _vectors(name: str, cells: Sequence[object], kind: str) -> np.ndarray:
+    try:
+        return to_vectors(list(cells), kind)
+    except NoVector as error:
+        raise ValueError(f"In row {error.row} of {quoted(name)}, {error}.") from None
+
+
 def _categories(cells: Sequence[object]) -> Coded:
-    if hasattr(cells, "factorize"):
+    if hasattr(cells, "factorize") and getattr(cells, "dtype", None) != np.dtype(object):
         codes, values = cells.factorize(use_na_sentinel=False)
         coded = Coded(tuple(map(_text, values.tolist())), codes)
     else:
-        coded = Coded.of([_text(cell) for cell in _as_list(cells)])
+        given = _as_list(cells)
+        coded = Coded.of(given if set(map(type, given)) == {str} else map(_text, given))
+        coded = coded.respelt(_text)
     # pandas reads "None" as a blank, so a DataFrame agrees with its file only if the two are one.
     names = (
         "" if text == "None" else unicodedata.normalize("NFC", text) for text in coded.spellings

@@ -3,6 +3,7 @@
 The kinds and their fields are stored in model files, so they never change meaning.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -19,6 +20,12 @@ NUMBER, CATEGORY, TEXT, DATE = "number", "category", "text", "date "
 # Dates of the plain kind are taken in UTC. These are taken as written, and of the second only the
 # weekday and hour count.
 LOCAL, WEEKLY = DATE + "local ", DATE + "weekly "
+VECTOR = "vector "  # and then its length
+
+
+def vector_length(held: str) -> int:
+    """How many numbers a cell of this kind has, if it is a vector, and otherwise 0."""
+    return int(held.removeprefix(VECTOR)) if re.fullmatch(VECTOR + "[0-9]{1,9}", held) else 0
 
 
 def require(condition: bool, field: str) -> None:
@@ -164,13 +171,15 @@ class Table(Columns):
     """A table whose columns an `Encoder` has yet to turn into features. Cells may be missing."""
 
     kind: ClassVar[str] = "table"
-    holds: tuple[str, ...]  # for each of `features`: NUMBER, CATEGORY, TEXT or a DATE
+    holds: tuple[str, ...]  # for each of `features`: NUMBER, CATEGORY, TEXT, a DATE or a VECTOR
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(type(self.holds) is tuple and len(self.holds) == self.n_features, "holds")
         for held in self.holds:
-            require(held in (NUMBER, CATEGORY, TEXT) or str(held).startswith(DATE), "holds")
+            require(type(held) is str, "holds")
+            known = held in (NUMBER, CATEGORY, TEXT) or held.startswith(DATE)
+            require(known or vector_length(held) > 0, "holds")
 
     @classmethod
     def merge(cls, parts: Sequence[Self]) -> Self:
@@ -182,7 +191,7 @@ class Table(Columns):
             holds = [named[n] for n in first.feature_names] if first.names and part.names else None
             for column, held in zip(found, holds or part.holds, strict=True):
                 column.append(held)
-        order = [NUMBER, DATE, WEEKLY, CATEGORY, TEXT]
+        order = [NUMBER, DATE, WEEKLY, CATEGORY, TEXT, VECTOR]
 
         def rank(held: str) -> int:
             return max(at for at, kind in enumerate(order) if held.startswith(kind))

@@ -20,6 +20,8 @@ def spell(cell: object) -> str:
     """A value as a file would spell it."""
     if isinstance(cell, float) and cell.is_integer():  # pandas reads 3 beside NaN as 3.0
         return f"{cell:.0f}"
+    if isinstance(cell, np.ndarray):
+        cell = cell.tolist()
     return (cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)).strip()
 
 

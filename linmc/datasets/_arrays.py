@@ -3,10 +3,7 @@
 import io
 import math
 import os
-import warnings
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO
 
 import numpy as np
@@ -15,22 +12,28 @@ from linmc._base.limits import require_memory
 from linmc._base.messages import fault, listed, quoted
 from linmc._schema.coded import Coded
 from linmc._schema.features import Positions
+from linmc._schema.schema import Schema
+from linmc.datasets._content import Content, as_damage
+from linmc.datasets._options import Options
 from linmc.datasets._parsed import Parsed
 
+_NUMPY = "NumPy's format"
 
-def read_npz(path: str, data: bytes) -> Parsed:
-    with _as_damage(path):
+
+def read_npz(content: Content, like: Schema | None, options: Options) -> Parsed:
+    path, data, _ = content
+    with as_damage(path, _NUMPY):
         archive = zipfile.ZipFile(io.BytesIO(data))
     names = archive.namelist()
     if "X.npy" not in names:
         held = listed([quoted(name.removesuffix(".npy")) for name in names]) or "nothing"
         advice = "Write it with numpy.savez(path, X=X, y=y)."
-        if "xl/workbook.xml" in names or "mimetype" in names:
-            held, advice = "a spreadsheet", "Save it as CSV."
+        if "mimetype" in names:
+            held, advice = "a spreadsheet", "Save it as xlsx or CSV."
         raise fault(path, f"the archive has no array X: it holds {held}. {advice}")
 
     def load(name: str) -> np.ndarray:
-        with _as_damage(path):
+        with as_damage(path, _NUMPY):
             stream = archive.open(f"{name}.npy")
         return _load(f"{path}, array {name}", stream, archive.getinfo(f"{name}.npy").file_size)
 
@@ -55,7 +58,7 @@ def read_folder(path: str) -> Parsed:
         )
     with open(x_path, "rb") as stream:
         _array_size(x_path, stream, os.path.getsize(x_path))
-    with _as_damage(x_path):
+    with as_damage(x_path, _NUMPY):
         X = np.load(x_path, mmap_mode="r")
     X, labels = _checked_features(path, X), None
     if os.path.exists(y_path):
@@ -64,22 +67,10 @@ def read_folder(path: str) -> Parsed:
     return Parsed(X, labels, Positions(X.shape[1]))
 
 
-@contextmanager
-def _as_damage(path: str) -> Iterator[None]:
-    """zipfile and NumPy's parser of headers meet damage with a dozen kinds of exception."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except MemoryError:
-        raise
-    except Exception as error:
-        raise fault(path, f"not NumPy's format, or damaged or cut short ({error}).") from None
-
-
 def _array_size(path: str, stream: IO[bytes], n_bytes: int) -> int:
     """The bytes of the array that starts here, once its header has been checked."""
     npy = np.lib.format
-    with _as_damage(path):
+    with as_damage(path, _NUMPY):
         old = npy.read_magic(stream) == (1, 0)
         shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(stream)
     if dtype.hasobject:
@@ -96,7 +87,7 @@ def _array_size(path: str, stream: IO[bytes], n_bytes: int) -> int:
 
 def _load(path: str, stream: IO[bytes], n_bytes: int) -> np.ndarray:
     require_memory(_array_size(path, stream, n_bytes), path)
-    with _as_damage(path):
+    with as_damage(path, _NUMPY):
         stream.seek(0)
         return np.lib.format.read_array(stream, allow_pickle=False)
 
@@ -118,7 +109,7 @@ def _labels(path: str, y: np.ndarray, n_rows: int) -> Coded:
         raise fault(path, f"y has type {y.dtype}, and labels are numbers or text.")
     distinct, first, codes = np.unique(y.ravel(), return_index=True, return_inverse=True)
     order = first.argsort()
-    with _as_damage(path):
+    with as_damage(path, _NUMPY):
         spellings = [_spelling(label) for label in distinct[order]]
     return Coded(tuple(spellings), order.argsort()[codes]).respelt(str)
 

@@ -1,173 +1,122 @@
-"""The format of a text file, told from its content and its name."""
+"""The table of formats. A new one is a reader in a file of its own, and a line here."""
 
 import os
 import re
-from collections import Counter
-from itertools import pairwise
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from linmc._base.messages import fault
-from linmc._schema.features import TEXT, Attributes, Indices, Table, Tokens
-from linmc._schema.numbers import PLAIN, is_number, is_value
+from linmc._schema.features import NUMBER, TEXT, Attributes, Table, Tokens
 from linmc._schema.schema import Schema
+from linmc.datasets._arrays import read_npz
+from linmc.datasets._content import Content
 from linmc.datasets._options import Options
-from linmc.datasets._sequences.conll import declared_columns
-from linmc.datasets._sequences.lines import split_columns
-from linmc.datasets._sequences.taskar import is_taskar
-from linmc.datasets._tables.cells import choose_delimiter, split_each
-from linmc.datasets._tables.fasttext import LABEL
+from linmc.datasets._parsed import Parsed
+from linmc.datasets._sequences.conll import read_conll, read_conllu
+from linmc.datasets._sequences.crfsuite import read_crfsuite
+from linmc.datasets._sequences.taskar import read_taskar
+from linmc.datasets._svmlight.reader import read_svmlight
+from linmc.datasets._tables.arff import read_arff
+from linmc.datasets._tables.delimited import read_table, read_tsv
+from linmc.datasets._tables.fasttext import read_fasttext
+from linmc.datasets._tables.jsonl import read_jsonl
+from linmc.datasets._tables.parquet import read_parquet
+from linmc.datasets._tables.xlsx import read_xlsx
 from linmc.datasets._text import Text
 
-FORMATS = (
-    *("svmlight", "csv", "tsv", "arff", "fasttext", "npz"),
-    *("taskar", "conllu", "conll", "crfsuite"),
-)
+# What a format holds, as messages call it.
+_NUMBERS, _TABLE, _LINES = "rows of numbers", "a table with words or dates", "one text a line"
+_IMAGES, _SENTENCES, _NAMED = "sequences of images", "sentences", "sequences of named features"
 
-_SUFFIXES = {
-    **dict.fromkeys([".svm", ".svmlight", ".libsvm"], "svmlight"),
-    **dict.fromkeys([".csv", ".tsv"], "csv"),
-    **dict.fromkeys([".conll", ".iob", ".bio"], "conll"),
-    **dict.fromkeys([".conllu", ".conllup"], "conllu"),
-    ".arff": "arff",
-    ".crfsuite": "crfsuite",
-}
-_UNREAD = {r"\s*(\{\s*\"|\[\s*[\[{])": "JSON", r"(?i)\s*<(\?xml|!doctype|html)": "HTML or XML"}
+# The options that it takes.
+_TAGS = "label", "text"
+_COLUMNS = *_TAGS, "ignore", "group"
+_SHEET = *_COLUMNS, "header"
+_DELIMITED = *_SHEET, "delimiter", "decimal"
+
+# How its content starts, where that leaves no doubt.
 _ARFF = re.compile(rb"(?:\s*+%[^\n]*+)*+\s*+@(?:relation|attribute)\s", re.IGNORECASE)
-_PAIR = re.compile(r"(qid|-?[0-9]+):[^;,]*")
-_ATTRIBUTE = re.compile(r"[^ =]+=.*|__[BE]OS__|[^ A-Za-z]*[A-Za-z][^ ]*:[-+.0-9eE]+")
+_JSONL = re.compile(rb'\s*+\{[ \t]*+"[^\n]*\}[ \t]*+\n')
+_PARQUET = re.compile(rb"PAR1\x15")
+_XLSX = re.compile(rb"PK\x03\x04.*xl/workbook\.xml", re.DOTALL)
+_ZIP = re.compile(rb"PK\x03\x04|PK\x05\x06")
 
 
-def suffix(path: str) -> str:
-    """The end of a file's name, before any that says how it is packed."""
-    return os.path.splitext(re.sub(r"\.(gz|bz2|xz)$", "", path.lower()))[1]
+@dataclass(frozen=True)
+class TextFormat:
+    read: Callable[[Text, Schema | None, Options], Parsed]
+    holds: str
+    suffixes: str = ""
+    options: tuple[str, ...] = ()
+    sign: re.Pattern[bytes] | None = None
+
+
+@dataclass(frozen=True)
+class BinaryFormat:
+    read: Callable[[Content, Schema | None, Options], Parsed]
+    holds: str
+    suffixes: str
+    options: tuple[str, ...]
+    sign: re.Pattern[bytes]
+
+
+FORMATS: dict[str, TextFormat | BinaryFormat] = {
+    "svmlight": TextFormat(read_svmlight, _NUMBERS, ".svm .svmlight .libsvm"),
+    "csv": TextFormat(read_table, _TABLE, ".csv .tsv", _DELIMITED),
+    "tsv": TextFormat(read_tsv, _TABLE, "", _DELIMITED),
+    "jsonl": TextFormat(read_jsonl, _TABLE, ".jsonl .ndjson", _COLUMNS, _JSONL),
+    "parquet": BinaryFormat(read_parquet, _TABLE, ".parquet .pq", _COLUMNS, _PARQUET),
+    "xlsx": BinaryFormat(read_xlsx, _TABLE, ".xlsx .xlsm", _SHEET, _XLSX),
+    "arff": TextFormat(read_arff, _TABLE, ".arff", _COLUMNS, _ARFF),
+    "fasttext": TextFormat(read_fasttext, _LINES),
+    "npz": BinaryFormat(read_npz, _NUMBERS, ".npz", (), _ZIP),
+    "taskar": TextFormat(read_taskar, _IMAGES),
+    "conllu": TextFormat(read_conllu, _SENTENCES, ".conllu .conllup", _TAGS),
+    "conll": TextFormat(read_conll, _SENTENCES, ".conll .iob .bio", _TAGS),
+    "crfsuite": TextFormat(read_crfsuite, _NAMED, ".crfsuite"),
+}
+
+
+def by_name(path: str) -> str | None:
+    """The format that the end of a file's name shows, before any that says how it is packed."""
+    suffix = os.path.splitext(re.sub(r"\.(gz|bz2|xz)$", "", path.lower()))[1]
+    return next((name for name, f in FORMATS.items() if suffix in f.suffixes.split()), None)
+
+
+def binary_format(content: Content) -> str | None:
+    """The format of a file that is no text, by its name or else by its first bytes."""
+    binary = {name: f for name, f in FORMATS.items() if isinstance(f, BinaryFormat)}
+    signed = [name for name, format in binary.items() if format.sign.match(content.data)]
+    named = by_name(content.path)
+    return named if named in binary else next(iter(signed), None)
 
 
 def reads_one_text(like: Schema | None) -> bool:
     return like is not None and isinstance(like.features, Table) and like.features.holds == (TEXT,)
 
 
-def guess_format(text: Text, like: Schema | None, options: Options) -> str:
-    named, trained = _SUFFIXES.get(suffix(text.path)), like and like.features
-    if options.delimiter:
-        return "csv"
-    if named in ("svmlight", "conllu", "arff", "crfsuite"):
-        return named
-    if _ARFF.match(text.data):
-        return "arff"
-    head = text.head()
-    lines = [line for line in head if line.strip() and not line.lstrip().startswith("#")]
-    if declared_columns(text) or _is_conllu(lines):
-        return "conllu"
-    if isinstance(trained, Attributes) and (named != "csv" or b"\t" in text):
-        return "crfsuite"
-    if named is None and isinstance(trained, Tokens):
-        return "conll"
-    if named == "conll":
-        return "crfsuite" if like is None and _is_crfsuite(head, least_width=3) else "conll"
-    if _is_svmlight(lines, isinstance(trained, Indices)) and not reads_one_text(like):
-        return "svmlight"
-    if _is_fasttext(lines, by_name_a_table=named is not None):
-        return "fasttext"
-    for pattern, name in _UNREAD.items():
-        if named is None and re.match(pattern, "\n".join(lines[:20])):
-            raise fault(text.path, f"this looks like {name}. Save it as CSV, or set --format.")
-
-    delimiter = choose_delimiter(text, None)
-    table = split_each(lines[:40], delimiter)
-    if like and reads_one_text(like):
-        regular = delimiter != " " and len(set(map(len, table))) == 1 and len(table[0]) > 1
-        is_table = options.given or (named and regular) or _has_name_or_labels(lines, like)
-        return "csv" if is_table else "fasttext"
-    if is_taskar(table):
-        return "taskar"
-    gaps = sum(bool(a.strip() and not b.strip()) for a, b in pairwise(head))
-    # Options, names and models of tables outweigh all but clear signs of sentences.
-    surely_a_table = isinstance(trained, Table) or set(options.given) - {"label", "text"}
-    if surely_a_table or (options.given and gaps < 2):
-        return "csv"
-    if not options.given and (gaps or named is None) and _is_crfsuite(head):
-        return "crfsuite"
-    if delimiter in " \t" and _is_conll(head, table, gaps, by_name_a_table=named is not None):
-        return "conll"
-    return "csv"
-
-
-def _is_conllu(lines: list[str]) -> bool:
-    """Ten columns, of which the first counts words and the fourth is never a number."""
-    table = [cells for cells in map(split_columns, lines) if len(cells) == 10]
-    numbered = [c for c in table if c[0][0].isdecimal() and not is_number(c[3]) and "_" in c]
-    return 2 * len(numbered) > len(lines)
-
-
-def _is_svmlight(lines: list[str], expected: bool) -> bool:
-    rows = [line.partition(" #")[0].split(None, 2) for line in lines]
-    # A lone word may be a label without features: it counts for neither side.
-    telling = [words for words in rows if len(words) > 1 or not PLAIN.fullmatch(words[0])]
-    paired = [words for words in telling if _PAIR.fullmatch(words[min(1, len(words) - 1)])]
-    if not telling:
-        return expected
-    return bool(paired) and 2 * len(paired) >= sum(len(words) > 1 for words in telling)
-
-
-def _is_fasttext(lines: list[str], *, by_name_a_table: bool) -> bool:
-    """Most lines have a label as a word of its own, which is not a cell beside numbers."""
-    labelled = [
-        line for line in lines if (label := LABEL.search(line)) and "," not in label[1][:-1]
-    ]
-    if by_name_a_table or all(all(map(is_value, LABEL.sub("", line).split())) for line in labelled):
-        labelled = [line for line in labelled if re.match(r"__label__\S+ .*[^\W\deE]", line)]
-    return 2 * len(labelled) > len(lines)
-
-
-def _has_name_or_labels(lines: list[str], like: Schema) -> bool:
-    """Whether these lines have the header or the labels of a table, and are not bare texts."""
-    table = [[c.strip(' "').casefold() for c in re.split(r"[,;\t|]", line)] for line in lines]
-    name = (like.feature_names or [""])[0].casefold()
-    labels = set(map(str.casefold, like.spellings))
-    labelled = [cells for cells in table if len(cells) > 1 and labels & {cells[0], cells[-1]}]
-    return any(name in cells for cells in table[:5]) or 2 * len(labelled) >= max(len(table), 1)
-
-
-def _is_crfsuite(head: list[str], least_width: int = 2) -> bool:
-    """After a label, cells such as w=the or length:3 to the end of the line; or any, unevenly."""
-    table = [cells for line in head if len(cells := line.rstrip().split("\t")) >= least_width]
-    if 2 * len(table) <= sum(bool(line.strip()) for line in head):
-        return False
-    named = [
-        cells
-        for cells in table
-        if not _ATTRIBUTE.fullmatch(cells[0])
-        and 2 * sum(bool(_ATTRIBUTE.fullmatch(cell)) for cell in cells[1:]) > len(cells) - 1
-    ]
-    widths = Counter(map(len, table))
-    if set(widths) == {2} and len({c[0] for c in table}) > len({c[1] for c in table}):
-        return False  # words, with tags such as Case=Nom
-    # As in CoNLL columns, where the last would be a tag; one that never varies is a bias.
-    if len(widths) == 1 and len({cells[-1] for cells in table}) > 1:
-        named = [cells for cells in named if _ATTRIBUTE.fullmatch(cells[-1])]
-    uneven = len(widths) > 2 and max(widths.values()) < 0.7 * len(table) and "" in head[:-1]
-    return 2 * len(named) > len(table) or uneven
-
-
-def _is_conll(head: list[str], table: list[list[str]], gaps: int, *, by_name_a_table: bool) -> bool:
-    """Words in the first column, and either no numbers or blank lines between sentences."""
-    table = [cells for row in table if (cells := list(filter(None, row)))]
-    if 2 * sum(is_value(cells[0]) for cells in table) >= len(table):
-        return _numbers_its_tokens(head)
-    body = table[len(table) // 2 :]  # below any title
-    phrases = [line for line in head if "\t" in line and " " in line.strip()]
-    if gaps < 2 and 2 * len(phrases) > len(head):
-        return False  # sentences in cells
-    if 2 * sum(any(map(is_value, cells[1:])) for cells in body) < len(body):
-        return gaps > 0 or not by_name_a_table
-    # Tags may be numbers, but then there is nothing else on the line.
-    coded = all(len(cells) == 2 and cells[1].isdecimal() for cells in table)
-    return coded and 1 < gaps < sum(map(bool, head)) - 1 and not by_name_a_table
-
-
-def _numbers_its_tokens(head: list[str]) -> bool:
-    """Whether the first column starts again after each blank line, before two columns of words."""
-    rows = [split_columns(line) for line in head if not line.startswith("#")]
-    firsts = [cells for before, cells in pairwise([[], *rows]) if cells and not before]
-    worded = [cells for cells in firsts if sum(not is_value(cell) for cell in cells[1:]) > 1]
-    restarts = len(firsts) > 1 and {cells[0] for cells in firsts} in ({"0"}, {"1"})
-    return restarts and 2 * len(worded) > len(firsts) and len(firsts) < sum(map(bool, rows))
+def check_format(path: str, name: str, like: Schema | None, options: Options) -> None:
+    """Refuse a format that does not go with the options, or with the training data."""
+    format = FORMATS[name]
+    for option in options.given + ["group"] * (options.group is not None and like is None):
+        if option not in format.options:
+            what = "CSV and its like" if format.holds == _TABLE else "tables"
+            message = f"--{option} is for {what}, and this is read as {name}"
+            raise fault(path, f"{message}. Drop it, or set --format.")
+    if like is None:
+        return
+    features = like.features
+    if isinstance(features, Tokens | Attributes):
+        trained = _SENTENCES if isinstance(features, Tokens) else _NAMED
+    elif isinstance(features, Table) and set(features.holds) != {NUMBER}:
+        trained = _TABLE
+    else:
+        trained = _IMAGES if like.sequential else _NUMBERS
+    fitting = {trained, _TABLE} if trained == _NUMBERS else {trained}
+    if format.holds not in fitting and not (format.holds == _LINES and reads_one_text(like)):
+        held = "a table" if format.holds == _TABLE else format.holds
+        raise fault(
+            path,
+            f"read as {name}, it holds {held}, and the training data were {trained}. "
+            "Name another file, or set --format.",
+        )

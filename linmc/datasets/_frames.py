@@ -60,11 +60,11 @@ def from_frame(
 def frame_groups(frame: object, group: Column | None = None, label: Column | None = None) -> Groups:
     """The groups that `from_frame` finds in a table whose label is that column, or none of them."""
     table = as_pandas(frame)
-    layout = Layout(",", table.shape[1], names_of(table), [], [])
+    layout = Layout("", table.shape[1], names_of(table), [], [])
     chooser = Chooser(_NAME, layout, by_position(Options(label=label, group=group), table))
 
     def cells(column: int) -> Coded:
-        values = values_of(table.iloc[:, column])
+        values, _ = values_of(table.iloc[:, column])
         return values if isinstance(values, Coded) else spelt(values)
 
     return find_groups(layout, cells, chooser.group, chooser.label)[0]

@@ -13,39 +13,18 @@ from scipy import sparse
 
 from linmc._base.limits import require_memory
 from linmc._base.messages import counted, fault, listed, quoted
-from linmc._schema.features import NUMBER, Attributes, Columns, Table, Tokens
+from linmc._schema.features import Columns
 from linmc._schema.labels import doubts, first_problem
 from linmc._schema.schema import Schema
-from linmc.datasets._arrays import read_folder, read_npz
+from linmc.datasets._arrays import read_folder
+from linmc.datasets._content import unpack
 from linmc.datasets._dataset import Dataset
-from linmc.datasets._formats import FORMATS, guess_format, reads_one_text, suffix
+from linmc.datasets._formats import FORMATS, BinaryFormat, binary_format, by_name, check_format
+from linmc.datasets._guess import guess_format
 from linmc.datasets._options import Column, Given, Options
 from linmc.datasets._parsed import Matrix, Parsed, row_fault
-from linmc.datasets._sequences.conll import read_conll, read_conllu
-from linmc.datasets._sequences.crfsuite import read_crfsuite
-from linmc.datasets._sequences.taskar import read_taskar
-from linmc.datasets._svmlight.reader import read_svmlight
-from linmc.datasets._tables.arff import read_arff
-from linmc.datasets._tables.delimited import read_table
-from linmc.datasets._tables.fasttext import read_fasttext
-from linmc.datasets._text import decode, unpack
+from linmc.datasets._text import decode
 
-_READERS = {
-    "svmlight": read_svmlight,
-    "csv": read_table,
-    "tsv": read_table,
-    "arff": read_arff,
-    "fasttext": read_fasttext,
-    "taskar": read_taskar,
-    "conllu": read_conllu,
-    "conll": read_conll,
-    "crfsuite": read_crfsuite,
-}
-_OPTIONS = {  # of the formats that take some, but not all
-    "arff": {"label", "text", "ignore", "group"},
-    "conllu": {"label", "text"},
-    "conll": {"label", "text"},
-}
 _OTHER_LABEL = " If another column is the label, name it with --label."
 
 Cutter = Callable[[Matrix, np.ndarray], Sequence[Matrix]]  # from rows and starts to sequences
@@ -76,9 +55,9 @@ def read(
         An earlier result, or a model made by ``linmc train``. X gets the same columns, labels
         join its classes, and the file may lack labels.
     format
-        ``"svmlight"``, ``"csv"``, ``"tsv"``, ``"arff"``, ``"fasttext"``, ``"npz"``,
-        ``"taskar"``, ``"conllu"``, ``"conll"`` or ``"crfsuite"``. By default it is told from the
-        name and the content.
+        ``"svmlight"``, ``"csv"``, ``"tsv"``, ``"jsonl"``, ``"parquet"``, ``"xlsx"``, ``"arff"``,
+        ``"fasttext"``, ``"npz"``, ``"taskar"``, ``"conllu"``, ``"conll"`` or ``"crfsuite"``. By
+        default it is told from the name and the content.
     label
         A table's label column: a name, or a number from 1. By default the one called label,
         class, target or y, else the only column of categories, else the last. In CoNLL, the tags.
@@ -160,67 +139,32 @@ def _parse(
     path: str, like: Schema | None, format: str | None, encoding: str | None, options: Options
 ) -> Parsed:
     if os.path.isdir(path):
-        _check_format(path, "a folder of arrays", like, options)
+        check_format(path, "npz", like, options)
         return read_folder(path)
-    data, on_disk = unpack(path)
-    if not data:
+    content = unpack(path)
+    if not content.data:
         raise fault(path, "the file is empty.")
-    if data[:6] == b"\x93NUMPY":
+    if content.data[:6] == b"\x93NUMPY":
         raise fault(path, "this is one array. Name a folder with X.npy and y.npy, or an .npz file.")
-    zipped = data[:4] in (b"PK\3\4", b"PK\5\6") or suffix(path) == ".npz"
-    if format == "npz" or (format is None and zipped):
-        _check_format(path, "npz", like, options)
-        return read_npz(path, bytes(data))
+    format = format or binary_format(content)
+    if format and isinstance(binary := FORMATS[format], BinaryFormat):
+        check_format(path, format, like, options)
+        return binary.read(content, like, options)
 
-    text = decode(path, data, on_disk, encoding)
-    del data
+    text = decode(content, encoding)
+    del content
     notes = list(text.notes)
     if format is None:
         format = guess_format(text, like, options)
-        if format == "conll" and suffix(path) != ".conll" and like is None and not options.given:
+        if format == "conll" != by_name(path) and like is None and not options.given:
             notes.append("Read the file as CoNLL columns, token first and tag last.")
         elif format == "fasttext" and b"__label__" not in text:
             notes.append("Read each line as one text. For a table, give --format csv.")
-    if format == "tsv":
-        options = replace(options, delimiter=options.delimiter or "\t")
-    _check_format(path, format, like, options)
-    parsed = _READERS[format](text, like, options)
+    check_format(path, format, like, options)
+    reader = FORMATS[format]
+    assert not isinstance(reader, BinaryFormat)
+    parsed = reader.read(text, like, options)
     return replace(parsed, notes=notes + parsed.notes)
-
-
-def _check_format(path: str, format: str, like: Schema | None, options: Options) -> None:
-    """Refuse a format that does not go with the options, or with the training data."""
-    given = options.given + ["group"] * (options.group is not None and like is None)
-    for name in () if format in ("csv", "tsv") else given:
-        if name not in _OPTIONS.get(format, ()):
-            raise fault(
-                path,
-                f"--{name} is for tables, and this is read as {format}. Drop it, or set --format.",
-            )
-    if like is None:
-        return
-    numbers, table, images = "rows of numbers", "a table with words or dates", "sequences of images"
-    tokens, attributes, features = "sentences", "sequences of named features", like.features
-    if isinstance(features, Tokens | Attributes):
-        trained = tokens if isinstance(features, Tokens) else attributes
-    elif isinstance(features, Table) and set(features.holds) != {NUMBER}:
-        trained = table
-    else:
-        trained = images if like.sequential else numbers
-    held = {
-        **dict.fromkeys(["csv", "tsv", "arff"], table if trained == table else numbers),
-        "fasttext": table if reads_one_text(like) else "one text a line",
-        "taskar": images,
-        "conllu": tokens,
-        "conll": tokens,
-        "crfsuite": attributes,
-    }.get(format, numbers)
-    if held != trained:
-        raise fault(
-            path,
-            f"read as {format}, it holds {held}, and the training data were {trained}. "
-            "Name another file, or set --format.",
-        )
 
 
 def dataset_of(

@@ -1,26 +1,22 @@
-"""A text file, however it was packed and encoded, as UTF-8 with one kind of line end."""
+"""A text file, however it was encoded, as UTF-8 with one kind of line end."""
 
 import codecs
-import io
 import mmap
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
-from typing import IO
 
 import numpy as np
 
 from linmc._base import limits
 from linmc._base.messages import fault
+from linmc.datasets._content import Content
 
-_PACKED = re.compile(rb"\x1f\x8b|BZh[1-9](1AY&SY|\x17rE8P)|\xfd7zXZ\x00")
 _WIDE = ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
 _PREAMBLE = re.compile(rb"(?:(?:#[^\n]*+|[ \t\f\v]*+)\n)*+")
 _CHUNK = 2**18
-_MAPPED_FROM = 2**24  # bytes: a copy of a large file costs about as much as parsing it
 
 
 @dataclass(frozen=True)
@@ -75,60 +71,8 @@ class Text:
         return [self.data[piece][:-1][:2000].decode(errors="ignore") for piece in pieces]
 
 
-def unpack(path: str) -> tuple[bytes | mmap.mmap, bool]:
-    """The bytes of a file or pipe, unpacked whatever its name, and whether they are so on disk."""
-    with open(path, "rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        _check_size(path, size)
-        on_disk = size > 0 and os.path.isfile(path)
-        data: bytes | mmap.mmap
-        if on_disk and size >= _MAPPED_FROM:
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        else:
-            data = file.read() if on_disk else _drain(path, file)
-    if not _PACKED.match(data):
-        return data, on_disk
-    from xopen import xopen
-
-    packed = io.BytesIO(data)
-    try:
-        return _drain(path, xopen(packed, "rb", threads=0), packed), False
-    except (ValueError, MemoryError):
-        raise
-    except Exception as error:  # each library has its own kinds
-        raise fault(path, f"the packed file is damaged or cut short ({error}).") from None
-
-
-def _drain(path: str, stream: IO[bytes], packed: IO[bytes] | None = None) -> bytes:
-    content = io.BytesIO()
-    while chunk := stream.read(_CHUNK):
-        content.write(chunk)
-        n_bytes = content.tell()
-        _check_size(path, n_bytes)
-        if packed and n_bytes > max(
-            limits.EXPANSION_APPLIES_FROM, limits.MAX_EXPANSION * packed.tell()
-        ):
-            raise fault(
-                path,
-                f"its first {packed.tell():,} bytes unpack to {limits.size(n_bytes)}, and the "
-                f"limit is {limits.MAX_EXPANSION} times the packed size. If that is right, unpack "
-                "it first.",
-            )
-    return content.getvalue()
-
-
-def _check_size(path: str, n_bytes: int) -> None:
-    if n_bytes > limits.MAX_UNPACKED:
-        raise fault(
-            path,
-            f"it holds {limits.size(n_bytes)} or more, and the limit is "
-            f"{limits.size(limits.MAX_UNPACKED)}. Use a folder with X.npy and y.npy.",
-        )
-    limits.require_memory(2 * n_bytes, f"{path}: reading it")  # the content, and its numbers
-
-
-def decode(path: str, raw: bytes | mmap.mmap, on_disk: bool, encoding: str | None = None) -> Text:
-    """Turn what `unpack` gives into `Text`."""
+def decode(content: Content, encoding: str | None = None) -> Text:
+    path, raw, on_disk = content
     notes: tuple[str, ...] = ()
     data = raw
     if encoding or np.frombuffer(raw, np.int8).min(initial=1) <= 0:  # not ASCII, or a zero byte

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from linmc._base import limits as _limits
 from linmc._features import Encoder
-from linmc.datasets import _text, read
+from linmc.datasets import _content, read
 from linmc.datasets._tables import grid
 
 
@@ -28,6 +28,7 @@ SAMPLES = {
     "svmlight": b"a 1:0.5 3:2 # note\nb qid:1 2:-1e3\n",
     "csv": b'Title\nu,v,label\n1.5,2,a\n3,"4",b\n',
     "tsv": b"a\t1,5\t2\nb\t3\t4\n",
+    "jsonl": b'{"u": {"v": 1}, "w": [1, 2], "y": "a"}\n{"w": [3, 4], "c": "x", "y": "b"}\n',
     "npz": npz(),
     "taskar": b"1\ta\t2\t1\t1\t0\t1\t0\t\n2\tb\t-1\t1\t2\t0\t0\t1\t\n",
     "conllu": b"# id\n1\tx\t_\ta\t_\t_\t0\troot\t_\t_\n\n1\ty\t_\tb\t_\t_\t0\troot\t_\t_\n",
@@ -81,7 +82,7 @@ def test_the_end_of_a_long_file_decides_how_it_is_decoded(load, end, label):
 @pytest.mark.parametrize("format", SAMPLES)
 def test_a_mapped_file_reads_the_same(load, monkeypatch, format):
     expected = rows(load(SAMPLES[format]))
-    monkeypatch.setattr(_text, "_MAPPED_FROM", 0)
+    monkeypatch.setattr(_content, "_MAPPED_FROM", 0)
     monkeypatch.setattr(grid, "_PANDAS_FROM", 0)
     for content in SAMPLES[format], gzip.compress(SAMPLES[format]):
         assert np.array_equal(rows(load(content)), expected)
@@ -138,7 +139,7 @@ def test_any_bytes_give_data_or_a_clear_error(write, content):
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", {}, "not text"),
         (b"a 1:1\n\x81 1:2\n", {}, "line 2: byte 0x81 .* --encoding"),
         (b"u,label\n1,a\0\n2,b\n", {}, "line 2: a zero byte"),
-        (b'{"x": [1, 2], "y": 1}\n', {}, "JSON"),
+        (b'[{"x": [1, 2], "y": 1}]\n', {}, "JSON"),
         (b"a 1:1\n", {"encoding": "runes"}, "--encoding 'runes'"),
         (b"a 1:1\n", {"format": "xls"}, "--format must be one of"),
         (b"a 1:1\n", {"label": 1}, "--label is for tables"),

@@ -9,7 +9,7 @@ from linmc._schema.features import Positions
 from linmc._schema.numbers import is_number, to_float
 from linmc._schema.schema import Schema
 from linmc.datasets._options import Options
-from linmc.datasets._parsed import Parsed
+from linmc.datasets._parsed import Parsed, row_fault
 from linmc.datasets._tables.cells import choose_delimiter, filled_width, rows
 from linmc.datasets._tables.columns import Converter
 from linmc.datasets._tables.decimal import choose_decimal
@@ -36,7 +36,8 @@ def is_taskar(table: list[list[str]]) -> bool:
 
 
 def read_taskar(text: Text, like: Schema | None, options: Options) -> Parsed:
-    layout = find_layout(text, choose_delimiter(text, None), header=None)
+    delimiter = choose_delimiter(text, None)
+    layout = find_layout(text.path, rows(text, delimiter), delimiter, options)
     if layout.width <= _PIXELS:
         raise fault(
             text.path,
@@ -59,13 +60,11 @@ def read_taskar(text: Text, like: Schema | None, options: Options) -> Parsed:
     broken = ~ends & (links != np.append(ids[1:], np.nan))
     if broken.any():
         row = int(broken.argmax())
-        raise fault(
-            text.path,
+        message = (
             f"sequence {ends[:row].sum() + 1} goes on with letter {links[row]:.15g}, which is not "
-            "on the next line. The last letter of a word has -1 here. Is the file cut short?",
-            grid.lines[row],
-            _NEXT + 1,
+            "on the next line. The last letter of a word has -1 here. Is the file cut short?"
         )
+        raise row_fault(text.path, message, grid.lines, row, _NEXT + 1)
     return Parsed(
         np.ascontiguousarray(X),
         grid.texts[_LETTER],

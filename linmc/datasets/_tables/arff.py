@@ -43,7 +43,7 @@ def read_arff(text: Text, like: Schema | None, options: Options) -> Parsed:
         Row(0, [cells.spellings[cells.codes[row]] for cells in grid.texts.values()])
         for row in first
     ]
-    layout = Layout(",", len(attributes), tuple(a.name for a in attributes), sample, [])
+    layout = Layout("", len(attributes), tuple(a.name for a in attributes), sample, [])
     declared = {column: a.kind for column, a in enumerate(attributes) if a.kind}
     return TableReader(
         text.path, layout, like, options, lambda *_: (grid, ".", []), declared

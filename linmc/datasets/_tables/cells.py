@@ -6,11 +6,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from linmc._base.limits import MAX_LINE
 from linmc._base.messages import fault
 from linmc._schema.numbers import is_number
-from linmc.datasets._text import Text, decode, unpack
+from linmc.datasets._content import unpack
+from linmc.datasets._text import Text, decode
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 _DELIMITERS = "\t;|,"  # the comma loses a tie, since it may be a decimal mark
 _NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -27,22 +32,23 @@ def read_cells(
     path: str | os.PathLike[str], *, delimiter: str | None = None, encoding: str | None = None
 ) -> list[tuple[int, list[str]]]:
     """The line number and stripped cells of each row that is not blank. Rows may be ragged."""
-    name = os.fspath(path)
-    text = decode(name, *unpack(name), encoding)
+    text = decode(unpack(os.fspath(path)), encoding)
     return list(rows(text, choose_delimiter(text, delimiter)))
 
 
-def rows(text: Text, delimiter: str, first_line: int = 1) -> Iterator[Row]:
-    """The rows from `first_line` on that are not blank. A space stands for any run of blanks."""
-    lines: Iterable[str] = (line + "\n" for _, line in text.lines(first_line))
+def rows(text: Text, delimiter: str, first_line: int = 1, blank: bool = False) -> Iterator[Row]:
+    """The rows from a line on, the blank ones only if asked. A space is any run of blanks."""
+    lines: Iterable[str] = (
+        "\n" if line.isspace() and blank else line + "\n" for _, line in text.lines(first_line)
+    )
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
     # An extra empty line is a row of its own, unless an open quote swallows it.
-    reader = csv.reader(chain(lines, ["\n"]), delimiter=delimiter, skipinitialspace=True)
+    reader = _reader(chain(lines, ["\n"]), delimiter)
     row, line = Row(0, []), first_line
     try:
         for cells in reader:
-            if any(row.cells) and not _is_excel_hint(row, delimiter):
+            if (any(row.cells) or (blank and row.line)) and not _is_excel_hint(row, delimiter):
                 yield row
             row, line = Row(line, [cell.strip() for cell in cells]), first_line + reader.line_num
     except csv.Error:
@@ -51,6 +57,12 @@ def rows(text: Text, delimiter: str, first_line: int = 1) -> Iterator[Row]:
         raise fault(text.path, message, line) from None
     if row.cells:
         raise fault(text.path, "a quote is opened and never closed.", row.line, len(row.cells))
+
+
+def _reader(lines: Iterable[str], delimiter: str) -> "Reader":
+    if csv.field_size_limit() < MAX_LINE:  # the module has one limit for the whole process
+        csv.field_size_limit(MAX_LINE)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
 def _is_excel_hint(row: Row, delimiter: str) -> bool:
@@ -91,7 +103,7 @@ def split_each(lines: list[str], delimiter: str) -> list[list[str]]:
     """The cells of each line, for a first look: no quote reaches past its line."""
     if delimiter == " ":
         lines = [" ".join(line.split()) for line in lines]
-    readers = (csv.reader([line], delimiter=delimiter, skipinitialspace=True) for line in lines)
+    readers = (_reader([line], delimiter) for line in lines)
     return [[cell.strip() for cell in next(reader)] for reader in readers]
 
 

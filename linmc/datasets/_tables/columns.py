@@ -7,9 +7,10 @@ import numpy as np
 
 from linmc._base.messages import counted, quoted
 from linmc._schema.dates import date_format, to_dates
-from linmc._schema.features import CATEGORY, DATE, NUMBER
+from linmc._schema.features import CATEGORY, DATE, NUMBER, VECTOR
 from linmc._schema.numbers import IN_THE_RED, NOT_FINITE, PLAIN, is_grouped, is_number, to_float
 from linmc._schema.values import BLANKS, MISSING, marked, plain_numbers
+from linmc._schema.vectors import NoVector, to_vectors
 from linmc.datasets._parsed import row_fault
 from linmc.datasets._tables.decimal import MARKS
 from linmc.datasets._tables.grid import Grid
@@ -75,7 +76,7 @@ class Converter:
 
     def _number(self, column: int) -> np.ndarray:
         typed = self.grid.typed.get(column)
-        if typed is not None and typed.dtype.kind != "M":
+        if typed is not None and typed.dtype.kind in "biuf":
             given = typed.astype(float, copy=False)
             if not (np.isinf(given) if self.blanks else ~np.isfinite(given)).any():
                 return given
@@ -93,7 +94,7 @@ class Converter:
                         read = f"Read {quoted(cell)} {place} as {value:.15g}"
                         self.notes.append(f"{read}, and others alike.")
                 elif not (self.blanks and cell.lower() in MISSING):
-                    problem = _why_no_number(cell, self.decimal)
+                    problem = _why_no_number(cell, self.decimal, bool(self.layout.delimiter))
                     self._faults.append((cells.first_row(code), column, problem))
                     return np.zeros(len(cells.codes))
         return values[cells.codes]
@@ -103,6 +104,8 @@ class Converter:
 
         if held.startswith(DATE):
             return self.dates(column, held)
+        if held.startswith(VECTOR):
+            return self._vectors(column, held)
         cells = self.grid.cells(column)
         blank = marked(cells.spellings, BLANKS)
         spellings = np.array(cells.spellings, object)
@@ -110,6 +113,19 @@ class Converter:
             codes = np.where(blank, -1, np.cumsum(~blank) - 1)
             return pd.Categorical.from_codes(codes[cells.codes], spellings[~blank])
         return np.where(blank, "", spellings)[cells.codes]
+
+    def _vectors(self, column: int, held: str) -> np.ndarray:
+        if column in self.grid.typed:
+            cells = self.grid.typed[column].tolist()
+        else:
+            coded = self.grid.cells(column)
+            cells = np.array(coded.spellings, object)[coded.codes].tolist()
+        try:
+            return np.fromiter(to_vectors(cells, held), object, len(cells))
+        except NoVector as error:
+            advice = "Give every vector the same length, or leave the column out with --ignore."
+            self._faults.append((error.row, column, f"{error}. {advice}"))
+            return np.zeros(len(cells))
 
     def dates(self, column: int, held: str) -> np.ndarray:
         """A column of dates. Faults wait for `check`."""
@@ -131,7 +147,7 @@ class Converter:
         return dates[cells.codes]
 
 
-def _why_no_number(cell: str, decimal: str) -> str:
+def _why_no_number(cell: str, decimal: str, delimited: bool) -> str:
     if cell.lower() in MISSING:
         what = f"{quoted(cell)} is not a finite number" if cell else "the cell is empty"
         return (
@@ -145,8 +161,6 @@ def _why_no_number(cell: str, decimal: str) -> str:
     if IN_THE_RED.fullmatch(cell):
         return f"{quoted(cell)} is not a number. Write a negative one with a minus sign before it."
     if is_number(cell):
-        return (
-            f"{quoted(cell)} is no number where the decimal mark is a {MARKS[decimal]}. "
-            "Use one mark throughout; --decimal sets it."
-        )
+        advice = "Use one mark throughout; --decimal sets it." if delimited else "Correct it."
+        return f"{quoted(cell)} is no number where the decimal mark is a {MARKS[decimal]}. {advice}"
     return f"{quoted(cell)} is not a number. Correct it, or leave the column out with --ignore."

@@ -1,10 +1,12 @@
 """CSV, TSV and other delimited tables."""
 
+from dataclasses import replace
+
 from linmc._schema.features import NUMBER, Table
 from linmc._schema.schema import Schema
 from linmc.datasets._options import Options
 from linmc.datasets._parsed import Parsed
-from linmc.datasets._tables.cells import choose_delimiter, with_sound_quotes
+from linmc.datasets._tables.cells import choose_delimiter, rows, with_sound_quotes
 from linmc.datasets._tables.decimal import choose_decimal
 from linmc.datasets._tables.grid import Grid, read_grid
 from linmc.datasets._tables.layout import find_layout
@@ -17,15 +19,19 @@ def read_table(text: Text, like: Schema | None, options: Options) -> Parsed:
     if delimiter == " " and not options.delimiter and like and _is_one_column(text, like):
         delimiter = "\t"
     text = with_sound_quotes(text, delimiter)
-    columns = options.label, options.group, *options.ignore, *options.text
-    asked = [column for column in columns if isinstance(column, str)]
-    layout = find_layout(text, delimiter, options.header, asked, like)
+    layout = find_layout(text.path, rows(text, delimiter), delimiter, options, like)
 
     def read_cells(numeric: list[int], blanks: bool) -> tuple[Grid, str, list[str]]:
         decimal, notes = choose_decimal(text, layout, numeric, options.decimal)
-        return read_grid(text, layout, numeric, decimal, blanks=blanks), decimal, notes
+        later = like is not None
+        grid = read_grid(text, layout, numeric, decimal, blanks=blanks, blank_rows=later)
+        return grid, decimal, notes
 
     return TableReader(text.path, layout, like, options, read_cells).read()
+
+
+def read_tsv(text: Text, like: Schema | None, options: Options) -> Parsed:
+    return read_table(text, like, replace(options, delimiter=options.delimiter or "\t"))
 
 
 def _is_one_column(text: Text, like: Schema) -> bool:
@@ -33,4 +39,4 @@ def _is_one_column(text: Text, like: Schema) -> bool:
     features = like.features
     if not isinstance(features, Table) or features.holds == (NUMBER,) or features.n_features > 1:
         return False
-    return text.head()[0].strip(' "').casefold() == features.feature_names[0].casefold()
+    return "".join(text.head()[:1]).strip(' "').casefold() == features.feature_names[0].casefold()

@@ -1,5 +1,6 @@
-"""A DataFrame as a table. Its numbers, truth values, dates and categories are believed."""
+"""A DataFrame as a table. The types of its columns are believed."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -10,15 +11,20 @@ from linmc._schema.coded import Coded
 from linmc._schema.dates import ISO
 from linmc._schema.features import CATEGORY, NUMBER
 from linmc._schema.schema import Schema
+from linmc._schema.vectors import vector_kind
 from linmc.datasets._options import Column, Options
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._tables.cells import Row
 from linmc.datasets._tables.grid import Grid, spelt
-from linmc.datasets._tables.layout import Layout, sample_size
+from linmc.datasets._tables.kinds import CODE
+from linmc.datasets._tables.layout import Layout
 from linmc.datasets._tables.table import TableReader
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_SAMPLE_ROWS = 30
+_DIGITS_LOOKED_AT = 1000  # as they are: a reader that left ' 7' as text did not mean it
 
 
 def read_frame(
@@ -28,26 +34,24 @@ def read_frame(
     options: Options,
     lines: np.ndarray | None = None,
 ) -> Parsed:
-    import pandas as pd
-
     if frame.empty:
         raise fault(path, f"the table is empty: it has shape {frame.shape}.")
-    texts, typed, declared = {}, {}, {}
+    texts, typed, head, filled = {}, {}, [], set()
+    declared: dict[int, str] = {}
     for column, (_, cells) in enumerate(frame.items()):
-        if isinstance(values := values_of(cells), Coded):
+        values, kind = values_of(cells)
+        if isinstance(values, Coded):
             texts[column] = values
-            if isinstance(cells.dtype, pd.CategoricalDtype):
-                declared[column] = CATEGORY
         else:
             typed[column] = values
-            declared[column] = ISO if values.dtype.kind == "M" else NUMBER
+        if cells.notna().any():
+            filled.add(column)
+            declared |= {column: kind} if kind else {}
+        first = spelt(cells.iloc[:_SAMPLE_ROWS])
+        head.append([first.spellings[code] for code in first.codes])
     grid = Grid(np.empty((len(frame), 0)), [], texts, lines, typed)
-
-    n = min(len(frame), sample_size(frame.shape[1]))
-    head = [spelt(typed[c][:n]) if c in typed else texts[c] for c in range(frame.shape[1])]
-    cells = [[column.spellings[code] for code in column.codes[:n].tolist()] for column in head]
-    sample = [Row(0, list(row)) for row in zip(*cells, strict=True)]
-    layout = Layout(",", frame.shape[1], names_of(frame), sample, [])
+    sample = [Row(0, list(row)) for row in zip(*head, strict=True)]
+    layout = Layout("", frame.shape[1], names_of(frame), sample, [], filled=frozenset(filled))
     options = by_position(options, frame)
     return TableReader(path, layout, like, options, lambda *_: (grid, ".", []), declared).read()
 
@@ -74,19 +78,27 @@ def by_position(options: Options, frame: "pd.DataFrame") -> Options:
     )
 
 
-def values_of(cells: "pd.Series") -> np.ndarray | Coded:
-    """A column as numbers or dates, if that is its type, and otherwise as it is spelt."""
+def values_of(cells: "pd.Series") -> tuple[np.ndarray | Coded, str | None]:
+    """A column as numbers, dates or lists, or else as it is spelt; and the kind its type states."""
     import pandas as pd
 
     type = pd.api.types.infer_dtype(cells)
-    if type in ("integer", "boolean") and not cells.hasnans:
-        return np.asarray(cells.to_numpy(getattr(cells.dtype, "numpy_dtype", None)))
-    if type in ("integer", "boolean", "floating", "mixed-integer-float", "decimal"):
-        if cells.dtype == np.float64:
-            return cells.to_numpy()
-        return cells.to_numpy(float, na_value=np.nan)
-    if type in ("datetime64", "datetime", "date"):
-        if cells.dtype == object:  # the zones may differ
-            cells = cells.map(lambda cell: pd.Timestamp(cell).tz_localize(None), "ignore")
-        return pd.DatetimeIndex(cells).tz_localize(None).to_numpy().astype("datetime64[s]")
-    return spelt(cells)
+    with suppress(OverflowError, ValueError):  # then the spelling shows what is wrong
+        if type in ("integer", "boolean") and not cells.hasnans:
+            return np.asarray(
+                cells.infer_objects(), getattr(cells.dtype, "numpy_dtype", None)
+            ), NUMBER
+        if type == "integer" and (cells.dropna().abs() > 2**53).any():  # ids, which floats merge
+            return spelt(cells), NUMBER
+        if type in ("integer", "boolean", "floating", "mixed-integer-float", "decimal"):
+            return cells.to_numpy(float, na_value=np.nan), NUMBER
+        if type in ("datetime64", "datetime", "date"):
+            if cells.dtype == object:  # the zones may differ
+                cells = cells.map(lambda cell: pd.Timestamp(cell).tz_localize(None), "ignore")
+            return pd.DatetimeIndex(cells).tz_localize(None).to_numpy().astype("M8[s]"), ISO
+    if type in ("mixed", "unknown-array") and (kind := vector_kind(cells.dropna().iloc[:10])):
+        return np.fromiter(cells.tolist(), object, len(cells)), kind
+    if type == "string" and all(map(str.isdecimal, cells.dropna().iloc[:_DIGITS_LOOKED_AT])):
+        digits = spelt(cells)
+        return digits, CODE if all(c.isdecimal() for c in digits.spellings if c) else None
+    return spelt(cells), CATEGORY if type == "categorical" else None

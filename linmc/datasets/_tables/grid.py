@@ -33,7 +33,9 @@ class Grid:
     parsed: list[int]  # which columns those are
     texts: dict[int, Coded]  # the columns that are as they are spelt
     lines: np.ndarray | None  # of each row
-    typed: dict[int, np.ndarray] = field(default_factory=dict)  # that came as numbers or dates
+    typed: dict[int, np.ndarray] = field(
+        default_factory=dict
+    )  # that came as numbers, dates or lists
 
     @property
     def n_rows(self) -> int:
@@ -52,39 +54,54 @@ def spelt(cells: "np.ndarray | pd.Series") -> Coded:
     """A column of any type, as a file would spell it."""
     import pandas as pd
 
-    codes, distinct = pd.Series(cells).factorize(use_na_sentinel=False)
+    column = pd.Series(cells, dtype=cells.dtype)
+    if column.dtype == object:  # which may hold lists, and has True equal to 1
+        pairs = zip(column.tolist(), column.isna().tolist(), strict=True)
+        return Coded.of(["" if blank else spell(value) for value, blank in pairs])
+    codes, distinct = column.factorize(use_na_sentinel=False)
     pairs = zip(distinct.tolist(), distinct.isna().tolist(), strict=True)
     merged = Coded.of(["" if blank else spell(value) for value, blank in pairs])
     return Coded(merged.spellings, merged.codes[codes])
 
 
 def read_grid(
-    text: Text, layout: Layout, numeric: Collection[int], decimal: str, *, blanks: bool
+    text: Text,
+    layout: Layout,
+    numeric: Collection[int],
+    decimal: str,
+    *,
+    blanks: bool,
+    blank_rows: bool = False,
 ) -> Grid:
     """The table, with those of the `numeric` columns parsed that pandas can parse."""
+    if blank_rows and layout.width == 1:
+        table = rows(text, layout.delimiter, layout.start, blank=True)
+        return grid_of(text.path, table, layout, blank_rows=True)
     large = len(text.data) >= _PANDAS_FROM
     grid = _in_bulk(text, layout, set(numeric), decimal, blanks) if large else None
     return grid or _row_by_row(text, layout)
 
 
-def grid_of(table: Iterable[Row], width: int) -> Grid:
-    """These rows, of which none has fewer cells than `width`."""
+def grid_of(path: str, table: Iterable[Row], layout: Layout, blank_rows: bool = False) -> Grid:
+    """These rows. With `blank_rows`, a blank one in a table of one column is a blank cell.
+
+    So each line of such a file gets its prediction, but for the blank lines at its end.
+    """
+    width, lines, n_rows = layout.width, [], 0
     cells: list[str] = []
-    lines = []
     for line, row in table:
-        cells += row[:width]
-        lines.append(line)
-    texts = {column: Coded.of(cells[column::width]) for column in range(width)}
-    return Grid(np.empty((len(lines), 0)), [], texts, np.array(lines))
+        if any(row) or (blank_rows and width == 1):
+            if 0 < len(row) < width or any(row[width:]):
+                raise _ragged(path, layout, line, row)
+            cells += row[:width] or [""]
+            lines.append(line)
+            n_rows = len(lines) if row else n_rows
+    texts = {column: Coded.of(cells[column : n_rows * width : width]) for column in range(width)}
+    return Grid(np.empty((n_rows, 0)), [], texts, np.array(lines[:n_rows]))
 
 
 def _row_by_row(text: Text, layout: Layout) -> Grid:
-    def checked(row: Row) -> Row:
-        if len(row.cells) < layout.width or any(row.cells[layout.width :]):
-            raise _ragged(text.path, layout, *row)
-        return row
-
-    return grid_of(map(checked, rows(text, layout.delimiter, layout.first_line)), layout.width)
+    return grid_of(text.path, rows(text, layout.delimiter, layout.first_line), layout)
 
 
 def _ragged(path: str, layout: Layout, line: int, cells: list[str]) -> ValueError:
@@ -93,6 +110,8 @@ def _ragged(path: str, layout: Layout, line: int, cells: list[str]) -> ValueErro
     advice = (
         "Fill the row in, or remove it."
         if width < layout.width
+        else "Give that column a name, or empty it."
+        if not layout.delimiter
         else f"Quote any cell that holds {layout.delimiter!r}, or set another --delimiter."
     )
     own = f"only the cell {quoted(cells[0])}" if width == 1 else counted(width, "cell")

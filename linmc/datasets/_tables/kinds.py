@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
+from math import inf
 
 import numpy as np
 
@@ -10,21 +12,25 @@ from linmc._schema.coded import Coded
 from linmc._schema.dates import date_kinds, to_dates
 from linmc._schema.features import CATEGORY, NUMBER, TEXT
 from linmc._schema.groups import ID_NAME
-from linmc._schema.numbers import IN_THE_RED, is_value
+from linmc._schema.numbers import IN_THE_RED, TRUTH, is_value
 from linmc._schema.values import (
     MISSING,
     is_ideograph,
     marked,
     plain_numbers,
 )
+from linmc._schema.vectors import vector_kind
 from linmc.datasets._tables.layout import Layout
 
 ID, EMPTY = "id", "empty"  # columns that give no features
 CONSTANT = "constant"  # a single category, which is the label only if nothing else may be
+CODE = "code"  # digits that a file states to be text
 
 FEW_CLASSES = 20
+_FEWEST_TO_A_CLASS = 5  # rows, on average, for sentences to pass as classes
 _LOOKED_AT = 2000  # rows, spread over the table
 _WHOLE = re.compile(r"[+-]?[0-9]+(\.0*)?")
+_PADDED = re.compile(r"0[0-9]+")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")  # Thai, Lao, Burmese, Khmer
 
 
@@ -34,6 +40,7 @@ def sample_kinds(layout: Layout, columns: Iterable[int]) -> dict[int, str]:
 
 
 def kind_of(cells: Coded, name: str) -> str:
+    """What a column holds, if it may yet be the label."""
     if not any(cells.spellings):
         return EMPTY
     if ID_NAME.fullmatch(name) and are_whole(cells):
@@ -41,25 +48,56 @@ def kind_of(cells: Coded, name: str) -> str:
         return ID if len(counts) == counts.sum() > 1 else NUMBER
     if plain_numbers(cells.spellings[:_LOOKED_AT]) is not None:
         return NUMBER
-    counts = cells.counts
-    counts[marked(cells.spellings, MISSING)] = 0
-    filled = cells.codes[counts[cells.codes] > 0]
-    if not len(filled):  # such as "none" and "NA", which may be classes
+    sample, n, n_distinct = _sample(cells)
+    if not n:  # such as "none" and "NA", which may be classes
         return CATEGORY
-    looked_at = filled[:: -(-len(filled) // _LOOKED_AT)]
-    sample = Counter(cells.spellings[code] for code in looked_at.tolist())
-    if _are_numbers(sample):
+    if _are_numbers(sample) and not _are_answers(cells):
         return NUMBER
-    n, n_distinct = len(filled), np.count_nonzero(counts)
+    if vector := vector_kind(islice(sample, 10)):
+        return vector
     few = n_distinct <= min(FEW_CLASSES, n / 2)
     if dates := likeliest_dates(cells, share=1 if few else 0.51):
         return dates[0]
-    if len(cells.spellings) == 1:
-        return CONSTANT
-    if few:
-        return CATEGORY
+    return (
+        CONSTANT if len(cells.spellings) == 1 else _kind_of_words(cells, name, _FEWEST_TO_A_CLASS)
+    )
 
+
+def as_feature(cells: Coded, name: str, kind: str) -> str:
+    """What a column of this kind holds, once it is known not to be the label."""
+    if kind == NUMBER and ID_NAME.fullmatch(name) and are_whole(cells):
+        return CATEGORY
+    if kind == NUMBER and not (any(map(_PADDED.fullmatch, cells.spellings)) and are_whole(cells)):
+        return NUMBER
+    if kind in (NUMBER, CODE, CATEGORY, CONSTANT):
+        return EMPTY if marked(cells.spellings, MISSING).all() else _kind_of_words(cells, name, inf)
+    return kind
+
+
+def may_be_codes(first: list[str]) -> bool:
+    """Whether a column that starts so may have leading zeros: it has, or its digits are as many."""
+    widths = {len(cell) for cell in first if cell.isdecimal()}
+    if len(widths) == 1 and min(widths) > 2:
+        return not any("." in cell for cell in first)
+    return len(widths) > 0 and max(widths) > 1 and any(map(_PADDED.fullmatch, first))
+
+
+def _sample(cells: Coded) -> tuple[Counter[str], int, int]:
+    """Some cells from all over the column; and how many are filled, and how many distinct."""
+    counts = cells.counts
+    counts[marked(cells.spellings, MISSING)] = 0
+    filled = cells.codes[counts[cells.codes] > 0]
+    looked_at = filled[:: max(1, -(-len(filled) // _LOOKED_AT))]
+    sample = Counter(cells.spellings[code] for code in looked_at.tolist())
+    return sample, len(filled), int(np.count_nonzero(counts))
+
+
+def _kind_of_words(cells: Coded, name: str, most_repeats: float) -> str:
+    """Categories, text or ids. Sentences that recur more often than this are categories."""
+    sample, n, n_distinct = _sample(cells)
     n_words = sum(map(_n_words, sample)) / len(sample)
+    if n_words >= 3 and n_distinct >= 10 and n < most_repeats * n_distinct:
+        return TEXT
     if 2 * n_distinct > n and n_words >= (2 if n >= 10 else 2.5):  # a few classes may not recur
         return TEXT
     if n_distinct > 100 and n_words >= 5:
@@ -71,13 +109,11 @@ def kind_of(cells: Coded, name: str) -> str:
     return CATEGORY
 
 
-def as_feature(cells: Coded, name: str, kind: str) -> str:
-    """What a column of this kind holds, once it is known not to be the label."""
-    if kind == NUMBER:
-        return CATEGORY if ID_NAME.fullmatch(name) and are_whole(cells) else NUMBER
-    if kind not in (CATEGORY, CONSTANT):
-        return kind
-    return EMPTY if marked(cells.spellings, MISSING).all() else CATEGORY
+def _are_answers(cells: Coded) -> bool:
+    """Whether there is true or false, and another word such as unknown, and no number."""
+    others = (c for c in cells.spellings if c.lower() not in TRUTH and c.lower() not in MISSING)
+    first = next(others, None)
+    return first is not None and not is_value(first) and not any(map(is_value, others))
 
 
 def are_whole(cells: Coded) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,8 +11,8 @@ from linmc._schema.features import Columns
 from linmc._schema.numbers import is_number, is_value
 from linmc._schema.schema import Schema
 from linmc._schema.values import MISSING, loosely
-from linmc.datasets._tables.cells import Row, commonest, filled_width, rows
-from linmc.datasets._text import Text
+from linmc.datasets._options import Options
+from linmc.datasets._tables.cells import Row, commonest, filled_width
 
 LABEL_NAMES = ("label", "class", "target", "y")
 
@@ -25,11 +25,13 @@ _SAMPLE_ROWS = 30
 class Layout:
     """A table as its first rows show it. Columns count from 0."""
 
-    delimiter: str
+    delimiter: str  # "" if the cells were never text
     width: int
     names: tuple[str, ...] | None
     sample: list[Row]  # the first rows of data
     notes: list[str]
+    start: int = 1  # the line after the header or the titles
+    filled: frozenset[int] = frozenset()  # columns that have content, if only below the sample
 
     @property
     def first_line(self) -> int:
@@ -57,49 +59,41 @@ class Layout:
 
     def is_margin(self, column: int) -> bool:
         """Whether a column has neither name nor content, as beside a table in a spreadsheet."""
-        return self.is_unnamed(column) and not any(self.cells(column))
+        return self.is_unnamed(column) and not (column in self.filled or any(self.cells(column)))
 
 
 def find_layout(
-    text: Text,
-    delimiter: str,
-    header: bool | None,
-    asked: Sequence[str] = (),
-    like: Schema | None = None,
+    path: str, rows: Iterable[Row], delimiter: str, options: Options, like: Schema | None = None
 ) -> Layout:
     """Find the table, helped by the names that options ask for and by the training data."""
-    sample = _sample(text, delimiter)
+    sample, header = _sample(rows), options.header
     if not sample:
-        raise fault(text.path, "the file is empty: it has no rows.")
-    top = _Top(text, sample, asked, like)
+        raise fault(path, "the file is empty: it has no rows.")
+    columns = options.label, options.group, *options.ignore, *options.text
+    top = _Top(path, sample, [column for column in columns if isinstance(column, str)], like)
     at = None if header is False else top.header(insist=bool(header))
     start = top.n_titles() if at is None else at + 1
     if start == len(sample):
-        raise fault(text.path, "the table is empty: it has a header and no rows.", sample[-1].line)
+        raise fault(path, "the table is empty: it has a header and no rows.", sample[-1].line)
 
     titles, data = sample[: start if at is None else at], sample[start:]
-    notes = []
+    notes, after = [], sample[start - 1].line + 1 if start else 1
     if titles:
         first = quoted(next(filter(None, titles[0].cells)))
         notes.append(f"Skipped {counted(len(titles), 'line')} above the table, from {first}.")
     if at is None:
         usual = commonest(len(row.cells) for row in data)  # whether or not the last are blank
         width = max(filled_width(row.cells) for row in data if len(row.cells) == usual)
-        return Layout(delimiter, width, None, data, notes)
+        return Layout(delimiter, width, None, data, notes, after)
     names = sample[at].cells
     width = min(len(names), max(filled_width(row.cells) for row in sample[at:]))
     names = [names[0].removeprefix("# "), *names[1:width]]  # as numpy.savetxt writes a header
-    return Layout(delimiter, width, tuple(names), data, notes)
+    return Layout(delimiter, width, tuple(names), data, notes, after)
 
 
-def sample_size(width: int) -> int:
-    """How many rows give a first idea of a table."""
-    return max(_SAMPLE_ROWS, -(-_SAMPLE_CELLS // width))
-
-
-def _sample(text: Text, delimiter: str) -> list[Row]:
+def _sample(rows: Iterable[Row]) -> list[Row]:
     sample, n_cells = [], 0
-    for row in rows(text, delimiter):
+    for row in rows:
         sample.append(row)
         n_cells += len(row.cells)
         if n_cells >= _SAMPLE_CELLS and len(sample) >= _SAMPLE_ROWS:
@@ -115,9 +109,9 @@ class _Top:
     """The first rows of a file, judged against the rows below them."""
 
     def __init__(
-        self, text: Text, sample: list[Row], asked: Sequence[str], like: Schema | None
+        self, path: str, sample: list[Row], asked: Sequence[str], like: Schema | None
     ) -> None:
-        self.text, self.sample = text, sample
+        self.path, self.sample = path, sample
         self.known = {name.casefold() for name in (*asked, *LABEL_NAMES)}
         names = like.features.names if like and isinstance(like.features, Columns) else None
         self.trained = {loosely(name) for name in names or ()}
@@ -233,7 +227,7 @@ class _Top:
         else:
             return False
         raise fault(
-            self.text.path,
+            self.path,
             f"cannot tell whether this is a header or data: {doubt}. Give --header or --no-header.",
             row.line,
         )

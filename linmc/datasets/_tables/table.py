@@ -16,11 +16,13 @@ from linmc.datasets._tables.columns import Converter
 from linmc.datasets._tables.grid import Grid
 from linmc.datasets._tables.ids import are_in_order, find_groups, id_columns, numbers_the_rows
 from linmc.datasets._tables.kinds import (
+    CODE,
     EMPTY,
     ID,
     as_feature,
     kind_of,
     likeliest_dates,
+    may_be_codes,
     sample_kinds,
 )
 from linmc.datasets._tables.layout import Layout
@@ -50,10 +52,21 @@ class TableReader:
         self.like = like.features if like else None
         self.independent = options.independent
         self.chooser = Chooser(path, layout, options, self.like)
-        self.ids = id_columns(layout)  # which are read as they are spelt, to keep every digit
-        declared = {c: k for c, k in (declared or {}).items() if k != NUMBER or c not in self.ids}
-        self.declared = declared | dict.fromkeys(self.chooser.texts, TEXT)
+        self.ids = id_columns(layout)
+        stated = declared or {}
+        self.codes = {column for column, kind in stated.items() if kind == CODE}
+        self.declared = {
+            column: kind
+            for column, kind in stated.items()
+            if kind != CODE and not (kind == NUMBER and column in self.ids)
+        } | dict.fromkeys(self.chooser.texts, TEXT)
+        # Numbers that are read as they are spelt, to keep every digit.
+        self.spelt = {*self.ids, *(() if like else self._padded())}
         self.notes = self.chooser.notes
+
+    def _padded(self) -> list[int]:
+        columns = (column for column in range(self.layout.width) if column not in self.declared)
+        return [column for column in columns if may_be_codes(self.layout.cells(column))]
 
     def read(self) -> Parsed:
         return self._for_training() if self.like is None else self._following(self.like)
@@ -127,8 +140,11 @@ class TableReader:
     def _kind_of_feature(self, converter: Converter, column: int, kind: str) -> str:
         """The last word on a column that is neither the label nor the group, with its notes."""
         grid, title = converter.grid, self.layout.title(column)
-        if column not in self.declared and (kind != NUMBER or column in self.ids):
-            kind = as_feature(grid.cells(column), self.layout.name(column), kind)
+        if column not in self.declared and column not in grid.parsed:
+            cells, before = grid.cells(column), CODE if column in self.codes else kind
+            kind = as_feature(cells, self.layout.name(column), before)
+            if before == NUMBER and kind == CATEGORY and column not in self.ids:
+                self.notes.append(f"Column {title} has leading zeros: read as codes, not numbers.")
         if kind in (CATEGORY, TEXT, ID) and column in grid.texts:
             self.notes += doubts_of_words(title, grid.texts[column], kind)
         if kind == ID:
@@ -164,7 +180,7 @@ class TableReader:
         return False
 
     def _converter(self, numeric: list[int], blanks: bool) -> Converter:
-        grid, decimal, notes = self.read_cells([c for c in numeric if c not in self.ids], blanks)
+        grid, decimal, notes = self.read_cells([c for c in numeric if c not in self.spelt], blanks)
         return Converter(self.path, self.layout, grid, decimal, blanks, notes)
 
     def _parsed(

@@ -1,0 +1,30 @@
+"""Apache Parquet, as pyarrow reads it."""
+
+from linmc._base.limits import require_memory
+from linmc._schema.frames import as_pandas
+from linmc._schema.schema import Schema
+from linmc.datasets._content import Content, as_damage, check_unpacked
+from linmc.datasets._options import Options
+from linmc.datasets._parsed import Parsed
+from linmc.datasets._tables.frame import read_frame
+
+
+def read_parquet(content: Content, like: Schema | None, options: Options) -> Parsed:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetFile
+
+    path = content.path
+    with as_damage(path, "Parquet"):
+        file = ParquetFile(pa.BufferReader(content.data), page_checksum_verification=True)
+        parts = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+        n_cells = sum(part.column(c).num_values for part in parts for c in range(part.num_columns))
+    n_bytes = max(8 * n_cells, sum(part.total_byte_size for part in parts))
+    check_unpacked(path, n_bytes, len(content.data))
+    require_memory(24 * n_cells, f"{path}: a table of {n_cells:,} cells")
+    with as_damage(path, "Parquet"):
+        table = file.read()
+        table.validate(full=True)
+        frame = as_pandas(table)
+    del table
+    pa.default_memory_pool().release_unused()
+    return read_frame(path, frame, like, options)
