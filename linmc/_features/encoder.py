@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -12,11 +11,19 @@ from scipy import sparse
 
 from linmc._base.arrays import Matrix
 from linmc._base.messages import counted, listed, quoted
+from linmc._features.categories import Categories
 from linmc._features.inputs import Inputs, Plan
 from linmc._features.ngrams import NGRAMS, Ngrams
 from linmc._features.numbers import Numbers
 from linmc._schema.coded import Coded
-from linmc._schema.features import CATEGORY, WEEKLY, Features, are_distinct_texts, require
+from linmc._schema.features import (
+    CATEGORY,
+    WEEKLY,
+    Features,
+    LenientTable,
+    are_distinct_texts,
+    require,
+)
 from linmc._schema.schema import Schema
 
 Rows = Sequence[int] | np.ndarray | None
@@ -77,6 +84,10 @@ class Encoder:
         inputs = plan.inputs(X)
         if plan.numbers and (far := self.numbers.far_out(inputs.numbers, plan.numbers, plan.dates)):
             (warn or warnings.warn)(far)
+        columns = zip(plan.categories, self._category_columns, inputs.categories, strict=True)
+        for name, known, cells in columns:
+            if name in plan.names and (doubt := known.doubt(name, cells)):  # not parts of dates
+                (warn or warnings.warn)(doubt)
         return self._encode(inputs, [Ngrams.of(texts) for texts in inputs.texts])
 
     def _encode(self, inputs: Inputs, ngrams: list[Ngrams]) -> Matrix:
@@ -97,8 +108,7 @@ class Encoder:
         values = np.empty(indices.shape)
         indices[:, :width], values[:, :width] = np.arange(width), numbers
         for slot, (column, at) in enumerate(zip(categories, self._category_columns, strict=True)):
-            found = [*map(at.get, column.spellings, repeat(-1)), -1]
-            indices[:, width + slot] = np.array(found)[column.codes]
+            indices[:, width + slot] = at.features(column)
         values[:, width:] = indices[:, width:] >= 0
         filled = values != 0
         starts = np.concatenate([[0], filled.sum(axis=1).cumsum()])
@@ -110,16 +120,16 @@ class Encoder:
         return Plan(self.features)
 
     @cached_property
-    def _category_columns(self) -> list[dict[str, int]]:
+    def _category_columns(self) -> list[Categories]:
         found, start = [], len(self.numbers.lows) + len(self.numbers.flagged)
         for names in self.categories:
-            found.append(_positions(names, start))
+            found.append(Categories(names, start, isinstance(self.features, LenientTable)))
             start += len(names)
         return found
 
     @cached_property
     def _ngram_columns(self) -> list[dict[str, int]]:
-        return [_positions(names, 0) for names in self.ngrams]
+        return [dict(zip(names, range(len(names)), strict=True)) for names in self.ngrams]
 
     @property
     def columns(self) -> list[str]:
@@ -214,10 +224,6 @@ class Encoder:
 def _occurring(column: Coded, chosen: np.ndarray) -> tuple[str, ...]:
     codes = np.flatnonzero(np.bincount(column.codes[chosen] + 1)[1:])
     return tuple(sorted({column.spellings[code] for code in codes.tolist()}))
-
-
-def _positions(names: Sequence[str], start: int) -> dict[str, int]:
-    return dict(zip(names, range(start, start + len(names)), strict=True))
 
 
 def _vocabularies(data: object, n: int, field: str) -> Vocabularies:

@@ -28,6 +28,13 @@ class Coded:
     def first_row(self, code: int) -> int:
         return int(np.argmax(self.codes == code))
 
+    def taken(self, rows: np.ndarray) -> Self:
+        """These rows, with only the spellings that they have."""
+        used, first, codes = np.unique(self.codes[rows], return_index=True, return_inverse=True)
+        order = first.argsort()
+        spellings = tuple(self.spellings[code] for code in used[order].tolist())
+        return type(self)(spellings, order.argsort()[codes])
+
     def respelt(self, spell: Callable[[str], str]) -> Self:
         spellings = tuple(map(spell, self.spellings))
         if spellings == self.spellings:

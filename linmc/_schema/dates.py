@@ -49,14 +49,24 @@ def to_dates(cells: Sequence[object], kind: str) -> np.ndarray:
     """Cells as seconds, with NaT for any that is no date of this kind."""
     import pandas as pd
 
-    if kind.startswith((LOCAL, WEEKLY)):
-        cells = [_without_zone(cell) for cell in cells]
-    given = np.asarray(cells, object)
-    dates = pd.to_datetime(given, format=date_format(kind), errors="coerce", utc=True)
-    return dates.tz_localize(None).to_numpy().astype("datetime64[s]")
+    def parsed(given: np.ndarray, format: str) -> np.ndarray:
+        dates = pd.to_datetime(given, format=format, errors="coerce", utc=True)
+        return dates.tz_localize(None).to_numpy().astype("datetime64[s]")
+
+    format = date_format(kind)
+    if not kind.startswith((LOCAL, WEEKLY)):
+        return parsed(np.asarray(cells, object), format)
+    given = np.fromiter(map(_without_zone, cells), object, len(cells))
+    dates = parsed(given, format)
+    # A workbook or a frame has real dates, whatever form the training file gave them.
+    form, usual = (_CLOCK, "%H:%M:%S") if format.startswith("%H") else (_ISO, "ISO8601")
+    rows = [row for row in np.flatnonzero(np.isnat(dates)) if form.fullmatch(str(given[row]))]
+    if rows:
+        dates[rows] = parsed(given[rows].astype(str), usual)
+    return dates
 
 
 def _without_zone(cell: object) -> object:
     if isinstance(cell, str):
-        return _ZONE.sub(r"\1", cell)
+        return _ZONE.sub(r"\1", cell) if ":" in cell else cell
     return cell.replace(tzinfo=None) if isinstance(cell, datetime) else cell

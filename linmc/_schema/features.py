@@ -140,6 +140,9 @@ class Columns:
     def merge(cls, parts: Sequence[Self]) -> Self:
         """The first file's columns, which the others have too, in any order if they are named."""
         first = parts[0]
+        if len({(part.width, part.names, part.label) for part in parts}) == 1:
+            # A column is left out of all files if it is of any, be it for its order.
+            return first.without({column for part in parts for column in part.ignored})
         for other in parts[1:]:
             if first.names and other.names:
                 if odd := sorted(set(first.feature_names or ()) ^ set(other.feature_names or ())):
@@ -148,6 +151,11 @@ class Columns:
             elif (first.features, first.label) != (other.features, other.label):
                 raise ValueError("The files do not have the same feature and label columns.")
         return first
+
+    def without(self, columns: set[int]) -> Self:
+        if len(ignored := tuple(sorted({*self.ignored, *columns}))) + 1 == self.width:
+            raise ValueError("No column is a feature in all of the files.")
+        return replace(self, ignored=ignored)
 
     @property
     def features(self) -> list[int]:
@@ -163,7 +171,8 @@ class Columns:
         return self.width - 1 - len(self.ignored)
 
     def as_table(self) -> "Table":
-        return Table(self.width, self.names, self.label, self.ignored, (NUMBER,) * self.n_features)
+        holds = (NUMBER,) * self.n_features
+        return LenientTable(self.width, self.names, self.label, self.ignored, holds)
 
 
 @dataclass(frozen=True)
@@ -185,11 +194,14 @@ class Table(Columns):
     def merge(cls, parts: Sequence[Self]) -> Self:
         """Where files differ on a column, it holds text or categories if it does in any."""
         first = super().merge(parts)
-        found = [[held] for held in first.holds]
-        for part in parts[1:]:
-            named = dict(zip(part.feature_names, part.holds, strict=True))
-            holds = [named[n] for n in first.feature_names] if first.names and part.names else None
-            for column, held in zip(found, holds or part.holds, strict=True):
+        found: list[list[str]] = [[] for _ in first.holds]
+        for part in parts:
+            if first.names and part.names and first.names != part.names:
+                named = dict(zip(part.feature_names, part.holds, strict=True))
+                holds = [named[name] for name in first.feature_names]
+            else:
+                holds = list(part.without(set(first.ignored)).holds)
+            for column, held in zip(found, holds, strict=True):
                 column.append(held)
         order = [NUMBER, DATE, WEEKLY, CATEGORY, TEXT, VECTOR]
 
@@ -198,12 +210,24 @@ class Table(Columns):
 
         return replace(first, holds=tuple(max(column, key=rank) for column in found))
 
+    def without(self, columns: set[int]) -> Self:
+        kept = [held for c, held in zip(self.features, self.holds, strict=True) if c not in columns]
+        fewer = Columns(self.width, self.names, self.label, self.ignored).without(columns)
+        return replace(self, ignored=fewer.ignored, holds=tuple(kept))
+
     @property
     def feature_names(self) -> list[str]:
         return [(self.names and self.names[c]) or f"column {c + 1}" for c in self.features]
 
     def as_table(self) -> "Table":
         return self
+
+
+@dataclass(frozen=True)
+class LenientTable(Table):
+    """As `Table`, and a later cell may spell its category otherwise, as TRUE for true."""
+
+    kind: ClassVar[str] = "lenient table"
 
 
 class _Named:
@@ -274,4 +298,4 @@ class Attributes(_Named):
         return cls(tuple(sorted({name for part in parts for name in part.vocabulary})))
 
 
-Features = Positions | Indices | Columns | Table | Tokens | ChosenTokens | Attributes
+Features = Positions | Indices | Columns | Table | LenientTable | Tokens | ChosenTokens | Attributes

@@ -34,16 +34,22 @@ def _is_int64(value: Decimal | str) -> bool:
 
 
 class Classes:
-    """The classes behind some spellings: exact numbers if all are numbers, otherwise texts."""
+    """The classes behind some spellings: exact numbers if all are numbers, otherwise texts.
 
-    def __init__(self, spellings: Sequence[str]) -> None:
+    With `by_digits`, fractions that differ in their final zeros are different classes.
+    """
+
+    def __init__(self, spellings: Sequence[str], by_digits: bool = False) -> None:
+        self._by_digits = by_digits
         self._numeric = all(_number(text) is not None for text in spellings)
         self._first = {self._key(text): text for text in reversed(spellings)}
         self._integral = all(map(_is_int64, self._first))
 
     def _key(self, text: str) -> Decimal | str:
         value = _number(text) if self._numeric else None
-        return unicodedata.normalize("NFC", text) if value is None else value
+        if value is None:
+            return unicodedata.normalize("NFC", text)
+        return str(value) if self._by_digits and not _is_whole(value) else value
 
     def spelling(self, text: str) -> str:
         """The first spelling of the class of `text`."""
@@ -68,6 +74,13 @@ class Classes:
         return np.array([names[key] for key in keys], dtype=str)
 
 
+def differ_in_zeros(spellings: Sequence[str]) -> bool:
+    """Whether all are numbers, of which some are alike as 1.1 and 1.10 are."""
+    numbers = [_number(text) for text in spellings]
+    fractions = [value for value in numbers if value and not _is_whole(value)]
+    return None not in numbers and len(set(map(str, fractions))) > len(set(fractions))
+
+
 def first_problem(labels: Coded, *, training: bool) -> tuple[int, str] | None:
     """The first row whose label cannot be a class, and why."""
     for code, reason in _problems(labels, training):
@@ -84,7 +97,11 @@ def _numbers_and_texts(labels: Coded) -> tuple[list[Decimal | None], list[int]]:
 def _problems(labels: Coded, training: bool) -> Iterator[tuple[int, str]]:
     for code, text in enumerate(labels.spellings):
         if not text:
-            yield code, "the label is empty. Fill it in, or remove the example."
+            n_blank = f"{labels.counts[code]:,} of {len(labels.codes):,}"
+            yield (
+                code,
+                f"the label is empty, as {n_blank} are. Fill them in, or remove the examples.",
+            )
         elif len(text) > MAX_LABEL_LENGTH:
             limit = f"the limit is {MAX_LABEL_LENGTH:,}"
             yield code, f"the label has {len(text):,} characters: {limit}."
@@ -131,7 +148,9 @@ def doubts(labels: Coded) -> list[str]:
         return [f"{n_rows:,} labels take {n_labels:,} values. Are they ids or measurements?"]
     numbers, texts = _numbers_and_texts(labels)
     if not texts and not all(_is_whole(value) for value in numbers if value):
-        return [f"Took the numbers {listed(labels.spellings)} as classes, not as measurements."]
+        classes = Classes(labels.spellings, by_digits=True)
+        distinct = list(dict.fromkeys(map(classes.spelling, labels.spellings)))
+        return [f"Took the numbers {listed(distinct)} as classes, not as measurements."]
     if 0 < len(texts) < n_labels and 2 * labels.counts[texts].sum() < n_rows:
         odd = listed([quoted(labels.spellings[code]) for code in texts])
         return [f"Most labels are numbers, but not {odd}. Each spelling is a class."]

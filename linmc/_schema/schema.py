@@ -8,7 +8,7 @@ from typing import Self, get_args
 import numpy as np
 
 from linmc._schema.features import Columns, Features, Table, are_distinct_texts, require
-from linmc._schema.labels import Classes
+from linmc._schema.labels import Classes, differ_in_zeros
 
 _KINDS = {features.kind: features for features in get_args(Features)}
 
@@ -19,9 +19,16 @@ class Schema:
 
     spellings: tuple[str, ...]  # every way a label was written, in order of first appearance
     features: Features
+    by_digits: bool = False  # whether labels such as 1.1 and 1.10 are two classes
 
     def __post_init__(self) -> None:
         require(are_distinct_texts(self.spellings), "labels")
+        require(type(self.by_digits) is bool, "by_digits")
+
+    @classmethod
+    def of(cls, spellings: tuple[str, ...], features: Features) -> Self:
+        """The schema of new training data."""
+        return cls(spellings, features, differ_in_zeros(spellings))
 
     @property
     def sequential(self) -> bool:
@@ -48,7 +55,7 @@ class Schema:
 
     @cached_property
     def labels(self) -> Classes:
-        return Classes(self.spellings)
+        return Classes(self.spellings, self.by_digits)
 
     @cached_property
     def classes(self) -> np.ndarray:
@@ -70,12 +77,13 @@ class Schema:
         if len({(part.kind, part.sequential) for part in parts}) != 1:
             raise ValueError("The files are not all of the same format.")
         spellings = dict.fromkeys(text for schema in schemas for text in schema.spellings)
-        return cls(tuple(spellings), parts[0].merge(parts))
+        return cls.of(tuple(spellings), parts[0].merge(parts))
 
     def to_json(self) -> dict[str, object]:
         """Plain data that `from_json` turns back into this schema."""
         names = [field.name for field in fields(self.features)]
         described = {name: _nest(getattr(self.features, name), list) for name in names}
+        described |= {"by_digits": True} if self.by_digits else {}
         return {"kind": self.features.kind, "labels": list(self.spellings), **described}
 
     @classmethod
@@ -88,7 +96,8 @@ class Schema:
         for name in names:
             require(name in data, name)
         labels, *described = (_nest(data[name], tuple) for name in names)
-        return cls(labels if isinstance(labels, tuple) else (), features(*described))
+        spellings = labels if isinstance(labels, tuple) else ()
+        return cls(spellings, features(*described), data.get("by_digits", False))
 
 
 def _nest(value: object, container: type, depth: int = 2) -> object:

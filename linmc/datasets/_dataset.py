@@ -36,6 +36,7 @@ class Dataset:
     lines: np.ndarray | None = None  # where each example starts in a text file, from 1
     notes: tuple[str, ...] = ()  # what the reader decided or left out, as sentences
     groups: Groups = field(default_factory=Groups)
+    rows: np.ndarray | None = None  # which rows of a table these are, from 0, if some are left out
 
     @property
     def n_examples(self) -> int:

@@ -14,7 +14,7 @@ from linmc._schema.schema import Schema
 from linmc._schema.values import loosely
 from linmc.datasets._dataset import Dataset
 from linmc.datasets._options import Column, Given, Options
-from linmc.datasets._read import dataset_of
+from linmc.datasets._read import dataset_of, schema_of
 from linmc.datasets._tables.frame import by_position, names_of, read_frame, values_of
 from linmc.datasets._tables.grid import spelt
 from linmc.datasets._tables.ids import find_groups
@@ -31,15 +31,17 @@ def from_frame(
     frame: object,
     y: object = None,
     *,
+    like: object = None,
     label: Column | None = None,
     text: Column | Iterable[Column] = (),
     ignore: Column | Iterable[Column] = (),
     group: Column | None = None,
     independent: bool = False,
 ) -> Dataset:
-    """Training data from a table of pandas, Polars or Arrow. The options are those of `read`.
+    """The examples in a table of pandas, Polars or Arrow. The options are those of `read`.
 
-    With `y`, a label for each row, no column is the label. The labels keep their values and type.
+    With `y`, a label for each row, no column is the label. The labels keep their values and type,
+    except with `like`, where they are as a file gives them.
     """
     table = as_pandas(frame)
     given = Given(label=label, text=text, ignore=ignore, group=group, independent=independent)
@@ -48,12 +50,18 @@ def from_frame(
         if label is not None:
             raise ValueError("Give the labels as y or name their column with label, not both.")
         table = _with_labels(table, y)
-        options = replace(options, label=table.columns[-1])
-    parsed = read_frame(_NAME, table, None, options)
+        options = replace(options, label=table.columns.tolist()[-1])
+    schema = schema_of(like)
+    parsed = read_frame(_NAME, table, schema, options)
+    if y is not None:
+        notes = [note for note in parsed.notes if not note.startswith("Took column")]
+        parsed = replace(parsed, notes=notes)
+    if schema is not None:
+        return dataset_of(_NAME, parsed, schema)
     assert isinstance(parsed.features, Columns)
-    labels, values = _own_labels(table.iloc[:, parsed.features.label])
-    notes = [note for note in parsed.notes if y is None or not note.startswith("Took column")]
-    data = dataset_of(_NAME, replace(parsed, labels=labels, notes=notes), None)
+    rows = slice(None) if parsed.rows is None else parsed.rows
+    labels, values = _own_labels(table.iloc[rows, parsed.features.label])
+    data = dataset_of(_NAME, replace(parsed, labels=labels), None)
     return replace(data, y=_one_value_a_class(labels, values, data.schema))
 
 
@@ -90,7 +98,10 @@ def _own_labels(cells: "pd.Series") -> tuple[Coded, dict[str, object]]:
     """The labels as `str` spells them, and the first value behind each spelling."""
     import pandas as pd
 
-    codes, distinct = cells.factorize(use_na_sentinel=False)
+    try:
+        codes, distinct = cells.factorize(use_na_sentinel=False)
+    except TypeError:
+        raise ValueError("A label is one value, and multilabel data are not supported.") from None
     values = distinct.tolist()
     spellings = ["" if pd.isna(value) else str(value).strip() for value in values]
     first = dict(zip(reversed(spellings), reversed(values), strict=True))

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import islice, pairwise
 
-from linmc._base.messages import fault
+from linmc._base.messages import fault, quoted
 from linmc._schema.features import Attributes, Indices, Table, Tokens
 from linmc._schema.numbers import PLAIN, is_number, is_value
 from linmc._schema.schema import Schema
@@ -22,6 +22,8 @@ _UNREAD = {
     r"(?i)\s*<(\?xml|!doctype|html)": "HTML or XML",
 }
 _PAIR = re.compile(r"(qid|-?[0-9]+):[^;,]*")
+_TIMESTAMP = re.compile(r"[0-9]+([-/.])\w+\1[0-9]+,? [0-9]{1,2}:[0-9]{2}")
+_PREFIX = re.compile(r"""([^\w\s"']+|_+)[^\W\d_]+([^\w\s]+|_+)(?=\w\S* \S)""")
 _ATTRIBUTE = re.compile(r"[^ =]+=.*|__[BE]OS__|[^ A-Za-z]*[A-Za-z][^ ]*:[-+.0-9eE]+")
 
 
@@ -40,7 +42,7 @@ def guess_format(text: Text, like: Schema | None, options: Options) -> str:
         return "conllu"
     if isinstance(trained, Attributes) and (named != "csv" or b"\t" in text):
         return "crfsuite"
-    if named is None and isinstance(trained, Tokens):
+    if isinstance(trained, Tokens) and (named is None or b"\t" in text):
         return "conll"
     if named == "conll":
         return "crfsuite" if like is None and _is_crfsuite(head, least_width=3) else "conll"
@@ -60,12 +62,15 @@ def guess_format(text: Text, like: Schema | None, options: Options) -> str:
         regular = delimiter != " " and len(set(map(len, table))) == 1 and len(table[0]) > 1
         is_table = options.given or (named and regular) or _has_name_or_labels(lines, like)
         return "csv" if is_table else "fasttext"
+    if like is None and not options.given and (prefix := _label_prefix(text)):
+        message = f"every line starts with {quoted(prefix)}. If that marks a label, as for fastText"
+        raise fault(text.path, f"{message}, write __label__ instead. If not, set --format.")
     if is_taskar(table):
         return "taskar"
     gaps = sum(bool(a.strip() and not b.strip()) for a, b in pairwise(head))
     # Options, names and models of tables outweigh all but clear signs of sentences.
     surely_a_table = isinstance(trained, Table) or set(options.given) - {"label", "text"}
-    if surely_a_table or (options.given and gaps < 2):
+    if surely_a_table or (options.given and gaps < 2 and not _numbers_its_tokens(head)):
         return "csv"
     if not options.given and (gaps or named is None) and _is_crfsuite(head):
         return "crfsuite"
@@ -82,7 +87,7 @@ def _is_conllu(lines: list[str]) -> bool:
 
 
 def _is_svmlight(lines: list[str], expected: bool) -> bool:
-    rows = [line.partition(" #")[0].split(None, 2) for line in lines]
+    rows = [_TIMESTAMP.sub("time cell", line.partition(" #")[0]).split(None, 2) for line in lines]
     # A lone word may be a label without features: it counts for neither side.
     telling = [words for words in rows if len(words) > 1 or not PLAIN.fullmatch(words[0])]
     paired = [words for words in telling if _PAIR.fullmatch(words[min(1, len(words) - 1)])]
@@ -94,11 +99,20 @@ def _is_svmlight(lines: list[str], expected: bool) -> bool:
 def _is_fasttext(lines: list[str], *, by_name_a_table: bool) -> bool:
     """Most lines have a label as a word of its own, which is not a cell beside numbers."""
     labelled = [
-        line for line in lines if (label := LABEL.search(line)) and "," not in label[1][:-1]
+        line
+        for line in lines
+        if (label := LABEL.search(line)) and "," not in label[1][:-1].split(",__label__")[0]
     ]
     if by_name_a_table or all(all(map(is_value, LABEL.sub("", line).split())) for line in labelled):
         labelled = [line for line in labelled if re.match(r"__label__\S+ .*[^\W\deE]", line)]
     return 2 * len(labelled) > len(lines)
+
+
+def _label_prefix(text: Text) -> str | None:
+    """A mark such as #tag# with which all of the first lines start, before a word and a text."""
+    lines = [line for _, line in islice(text.lines(), 200) if line.strip()]
+    found = {prefix[0] if (prefix := _PREFIX.match(line)) else None for line in lines}
+    return found.pop() if len(found) == 1 < len(lines) else None
 
 
 def _has_name_or_labels(lines: list[str], like: Schema) -> bool:

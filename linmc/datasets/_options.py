@@ -16,6 +16,7 @@ class Given(TypedDict, total=False):
     header: bool | None
     group: Column | None
     independent: bool
+    every_row: bool
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Options:
     header: bool | None = None
     group: Column | None = None
     independent: bool = False
+    every_row: bool = False
 
     @classmethod
     def of(cls, given: Given) -> Self:
@@ -37,7 +39,15 @@ class Options:
         )
         marks = given.get("delimiter"), given.get("decimal")
         grouping = given.get("group"), given.get("independent", False)
-        return cls(given.get("label"), text, ignore, *marks, given.get("header"), *grouping)
+        return cls(
+            given.get("label"),
+            text,
+            ignore,
+            *marks,
+            given.get("header"),
+            *grouping,
+            given.get("every_row", False),
+        )
 
     @property
     def given(self) -> list[str]:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from linmc._base.messages import fault
 from linmc._schema.coded import Coded
 from linmc._schema.features import Features
 from linmc._schema.groups import Groups
@@ -29,12 +28,11 @@ class Parsed:
     label_column: int | str = 0  # for messages
     notes: list[str] = field(default_factory=list)
     groups: Groups = field(default_factory=Groups)
+    rows: np.ndarray | None = None  # as in `Dataset`
 
 
-def row_fault(
-    path: str, message: str, lines: np.ndarray | None, row: int, column: int | str = 0
-) -> ValueError:
-    """The error for a row: by its line if it has one, and otherwise by its position from 0."""
-    if lines is None:
-        return fault(f"{path}, row {row}", message, 0, column)
-    return fault(path, message, lines[row], column)
+def place_of(row: int, lines: np.ndarray | None, rows: np.ndarray | None) -> str:
+    """A row by its line if it has one, and otherwise by its position in the source, from 0."""
+    if lines is not None:
+        return f"line {lines[row]}"
+    return f"row {row if rows is None else rows[row]}"

@@ -22,7 +22,7 @@ from linmc.datasets._dataset import Dataset
 from linmc.datasets._formats import FORMATS, BinaryFormat, binary_format, by_name, check_format
 from linmc.datasets._guess import guess_format
 from linmc.datasets._options import Column, Given, Options
-from linmc.datasets._parsed import Matrix, Parsed, row_fault
+from linmc.datasets._parsed import Matrix, Parsed, place_of
 from linmc.datasets._text import decode
 
 _OTHER_LABEL = " If another column is the label, name it with --label."
@@ -69,7 +69,7 @@ def read(
         A table's delimiter, its decimal mark, and whether it has a header. By default they are
         told from the content.
     encoding
-        By default the one that a byte-order mark shows, else UTF-8, else Windows-1252.
+        By default it is told from the content.
     group
         A table's column whose rows belong together, such as a customer's. It is no feature. By
         default a column that is named like an id may be taken.
@@ -99,7 +99,11 @@ def read_joined(
     encoding: str | None = None,
     **given: Unpack[Given],
 ) -> Dataset:
-    """As `read`, but sequences stay in one matrix, which is how the learners want them."""
+    """As `read`, but sequences stay in one matrix, which is how the learners want them.
+
+    With `every_row` and `like`, as for predicting, no row is left out, nor is a blank line among
+    lines of text. If any then lacks a label, y is None.
+    """
     from linmc._base.sequences import Sequences
 
     return _read(path, like, format, encoding, Options.of(given), Sequences)
@@ -114,7 +118,7 @@ def _read(
     cut: Cutter,
 ) -> Dataset:
     path = os.fsdecode(path)
-    schema = _schema_of(like)
+    schema = schema_of(like)
     if format is not None and format not in FORMATS:
         raise ValueError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}.")
     try:
@@ -123,7 +127,7 @@ def _read(
         raise fault(path, "there is not enough memory to read it. Split the data.") from None
 
 
-def _schema_of(like: object) -> Schema | None:
+def schema_of(like: object) -> Schema | None:
     schema = like.schema if isinstance(like, Dataset) else getattr(like, "_schema", like)
     if like is None:
         return None
@@ -183,7 +187,7 @@ def dataset_of(
         if problem := first_problem(labels, training=schema is None):
             raise _label_fault(path, parsed, *problem)
         if schema is None:
-            schema, notes = Schema(labels.spellings, parsed.features), notes + doubts(labels)
+            schema, notes = Schema.of(labels.spellings, parsed.features), notes + doubts(labels)
         elif matched := schema.labels.near_misses(labels.spellings):
             labels = labels.respelt(lambda text: matched.get(text, text))
             pairs = listed([f"{quoted(own)} as {quoted(known)}" for own, known in matched.items()])
@@ -198,7 +202,7 @@ def dataset_of(
         raise fault(path, message)
 
     if parsed.starts is None or lines is None:
-        return Dataset(X, y, schema, lines, tuple(notes), parsed.groups)
+        return Dataset(X, y, schema, lines, tuple(notes), parsed.groups, parsed.rows)
     starts = np.append(parsed.starts, len(lines)).astype(np.int64)
     words = None if y is None else _cut(y, starts)
     return Dataset((cut or _cut)(X, starts), words, schema, lines[parsed.starts], tuple(notes))
@@ -213,7 +217,9 @@ def _label_fault(path: str, parsed: Parsed, row: int, reason: str) -> ValueError
     if parsed.lines is None and not parsed.label_column:
         return fault(f"{path}, y[{row}]", reason)
     reason += _OTHER_LABEL if _is_chosen(parsed) else ""
-    return row_fault(path, reason, parsed.lines, row, parsed.label_column)
+    return fault(
+        f"{path}, {place_of(row, parsed.lines, parsed.rows)}", reason, 0, parsed.label_column
+    )
 
 
 def _cut(X: Matrix, starts: np.ndarray) -> list[Matrix]:

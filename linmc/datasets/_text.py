@@ -11,10 +11,10 @@ from itertools import chain, islice
 import numpy as np
 
 from linmc._base import limits
-from linmc._base.messages import fault
+from linmc._base.messages import fault, quoted
 from linmc.datasets._content import Content
 
-_WIDE = ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
+_WORD = re.compile(r"[^\W\d_]{0,20}[^\x00-\x7f]+[^\W\d_]{0,20}")
 _PREAMBLE = re.compile(rb"(?:(?:#[^\n]*+|[ \t\f\v]*+)\n)*+")
 _CHUNK = 2**18
 
@@ -77,10 +77,13 @@ def decode(content: Content, encoding: str | None = None) -> Text:
     data = raw
     if encoding or np.frombuffer(raw, np.int8).min(initial=1) <= 0:  # not ASCII, or a zero byte
         data = bytes(raw)
-        found = encoding or _encoding(data)
-        if found == "cp1252" and not encoding:
-            notes = ("The file is not UTF-8: read it as Windows-1252 (--encoding sets another).",)
+        found = encoding or _encoding(path, data)
         data = _recode(path, data, found)
+        if not encoding and not found.upper().startswith("UTF-8"):
+            word = _WORD.search(decoded := data.decode())
+            example = quoted(word[0] if word else decoded[:20])
+            read = f"read it as {found}, which gives {example}"
+            notes = (f"The file is not UTF-8: {read} (--encoding sets another).",)
         if (at := data.find(0)) >= 0:
             message = "a zero byte: the file is damaged, is not text, or needs its --encoding."
             raise fault(path, message, data.count(b"\n", 0, at) + 1)
@@ -94,19 +97,14 @@ def decode(content: Content, encoding: str | None = None) -> Text:
     return text
 
 
-def _encoding(data: bytes) -> str:
-    """One of the documented encodings. If none fits, UTF-8, whose failure says where.
+def _encoding(path: str, data: bytes) -> str:
+    from chardet import EncodingEra, detect
 
-    Left to rank them all, charset_normalizer takes short UTF-8 for Windows-1252 or for Chinese.
-    """
-    from charset_normalizer import from_bytes
-
-    # In UTF-16 and UTF-32, every line end and digit has a zero byte.
-    wide = data.count(0, 0, 4096) > 1 + data.count(b"\n", 0, 4096) / 2
-    names = _WIDE if wide else ["utf_8", "cp1252"]
-    found = from_bytes(data, cp_isolation=names, threshold=1e3, preemptive_behaviour=False)
-    fitting = [match.encoding for match in found]
-    return fitting[0] if fitting and "utf_8" not in fitting else "UTF-8"
+    era = EncodingEra.MODERN_WEB
+    found = detect(data, encoding_era=era, max_bytes=len(data), prefer_superset=True)["encoding"]
+    if found is None:
+        raise fault(path, "the file is damaged, is not text, or needs its --encoding.")
+    return found
 
 
 def _recode(path: str, data: bytes, encoding: str) -> bytes:

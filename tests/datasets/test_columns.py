@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from linmc._schema.schema import Schema
 from linmc.datasets import read
 from linmc.datasets._tables import grid
 
@@ -254,7 +255,6 @@ def test_arff_of_numbers_is_an_array_that_a_table_may_follow(load):
         ("{4 1}", "index 4 is past"),
         ("{0 1},{2}", "weights"),
         ("x,2,x,no", "'x' is not a number"),
-        ("1,2,x,?", "the label is empty"),
     ],
 )
 def test_bad_arff(load, row, message):
@@ -273,3 +273,72 @@ def test_adult_as_published(data_dir):
     ours = test.X.astype(object).set_axis(theirs.columns, axis=1)
     assert ((ours == theirs) | (ours.isna() & theirs.isna())).all(axis=None)
     assert sorted(holds(train).values()) == ["category"] * 8 + ["number"] * 6
+
+
+def test_arff_as_weka_reads_it(load):
+    head = (
+        "@relation r\n@attribute day date \"dd/MM/yyyy'T'HH:mm\"\n@attribute zone {NA\tEU}\n"
+        "@attribute class {NA\tyes}\n@data\n"
+    )
+    data = load(head + "01/02/2024T09:30\tNA\t'yes'\n?\t?\tyes\n{0 03/02/2024T10:00\t1 EU}\n")
+    assert data.X["day"][0] == pd.Timestamp("2024-02-01 09:30")
+    assert data.X["zone"].isna().tolist() == [False, True, False]
+    assert data.y.tolist() == ["yes", "yes", "NA"]
+    with pytest.raises(ValueError, match="line 6: 'no' is not declared for 'class'"):
+        load(head + "?,EU,no\n")
+
+
+def test_fasttext_labels_that_are_joined_or_marked_otherwise(load):
+    with pytest.raises(ValueError, match="'card', 'pay', and multilabel"):
+        load("__label__card,__label__pay by card\n__label__card,__label__lost my card\n")
+    for prefix in "#tag#", "__class__":
+        with pytest.raises(ValueError, match=f"starts with '{prefix}'.* write __label__"):
+            load(f"{prefix}card lost my card\n{prefix}pay pay by card\n")
+
+
+def test_leading_zeros_make_codes(load, either_way):
+    data = load(table(zip=["94110"] * 3000 + ["01002"], year=2024, u=[0, 1] * 1500 + [0]))
+    assert holds(data) == {"zip": "category", "year": "number"}
+    assert data.X["zip"].iloc[-1] == "01002" and "leading zeros" in data.notes[-1]
+
+
+def test_sentences_that_recur_are_text(load):
+    assert holds(load(table(review=REVIEWS * 2, stars=[1, 5] * 12))) == {"review": "text"}
+    assert holds(load(table(review=REVIEWS * 9, label=[1, 5] * 54))) == {"review": "text"}
+
+
+def test_a_third_answer_makes_categories_of_true_and_false(load, either_way):
+    data = load(table(paid=["true", "false"] * 97 + ["unknown"] * 6, label=[0, 1] * 100))
+    assert holds(data) == {"paid": "category"}
+
+
+@pytest.mark.parametrize(
+    "cell", ["2024-03-02T00:30:00+01:00", "2024-03-02 00:30-0800", "02 Mar 2024 00:30:00 +0100"]
+)
+def test_times_are_taken_as_written(load, cell):
+    data = load(table(at=[cell] * 2, label=[*"ab"]), "t.csv")
+    assert data.X["at"][0] == pd.Timestamp("2024-03-02 00:30")
+
+
+def test_the_dates_of_earlier_releases_stay_in_utc(load):
+    content = table(at=["2024-03-02T00:30:00+01:00"] * 2, label=[*"ab"])
+    stored = load(content).schema.to_json() | {"kind": "table", "holds": ["date ISO8601"]}
+    later = load(content, like=Schema.from_json(stored))
+    assert later.X["at"][0] == pd.Timestamp("2024-03-01 23:30")
+
+
+def test_a_later_date_may_be_iso_whatever_training_had(load):
+    data = load(table(day=["31/01/2024", "01/02/2024"], label=[*"ab"]))
+    assert load("day\n2024-02-01\n", like=data).X["day"][0] == data.X["day"][1]
+
+
+@pytest.mark.parametrize("time", ["2025-03-01 00:00:00", "01/03/2025 9:30"])
+def test_a_time_at_the_end_of_a_row_is_no_pair_of_svmlight(load, time):
+    assert load("a,b,label,seen\n" + f"0.1,0.2,x,{time}\n" * 5).y.tolist() == ["x"] * 5
+
+
+def test_a_cell_may_be_very_long(load):
+    long = "so, on " * 20_000 + "end"
+    assert load(table(review=[*REVIEWS, long], label=1)).X["review"].iloc[-1] == long
+    with pytest.raises(ValueError, match=r"line 3.* a quote is opened"):
+        load('u,label\n1,a\n2,"b\n' + "3,a\n" * 50_000)

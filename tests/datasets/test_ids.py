@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from linmc._features import Encoder
+from linmc._schema.schema import Schema
 from linmc.datasets import frame_groups, from_frame
 
 N = 600
@@ -91,3 +92,12 @@ def test_dates_in_order_keep_their_weekday_and_hour(take, days):
     assert [encoder.feature_names[i] for i in X[0].indices] == ["day:weekday=Mon", "day:hour=09"]
     assert encoder.n_features == 9 and (encoder.transform(frame) != X).nnz == 0
     assert "day:month=Jan" in Encoder.fit(kept.X, kept.schema).feature_names
+
+
+def test_a_column_in_order_in_one_file_is_left_out_of_all(take):
+    parts = [
+        take(table(ticket=ticket, town=["x", "y"] * 300), label="kind")
+        for ticket in (ROWS % 9, 2 * ROWS)
+    ]
+    merged = Schema.merge([part.schema for part in parts])
+    assert merged.feature_names == ["town", "u"] and merged == parts[1].schema

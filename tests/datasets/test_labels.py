@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from linmc._schema import labels as _labels
+from linmc._schema.schema import Schema
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def test_later_labels_join_the_known_classes(labelled):
 
 
 def test_grades_are_classes_and_measurements_are_not(labelled):
-    grades = labelled(*["1", "1.5", "1.50"] * 5)
+    grades = labelled(*["1", "1.5", "+1.5"] * 5)
     assert grades.schema.classes.tolist() == ["1", "1.5"]
     assert "as classes" in grades.notes[0]
     for labels in ["0.137", "2.5"], ["0", "1"] * 50 + ["0.137"], [*np.arange(50) + 0.137, "NA"]:
@@ -93,3 +94,17 @@ def test_a_later_label_is_matched_where_only_one_class_looks_like_it(labelled):
     test = labelled("rich.", "POOR", "grey.", "A", "new", like=train)
     assert test.y.tolist() == ["rich", "poor", "grey.", "A", "new"]
     assert "'rich.' as 'rich', 'POOR' as 'poor'" in test.notes[-1]
+
+
+def test_final_zeros_tell_fractions_apart(labelled):
+    data = labelled(*["1.1", "1.10", "1.2", "2", "2.0", "+1.1"] * 5)
+    assert data.y[:6].tolist() == ["1.1", "1.10", "1.2", "2", "2", "1.1"]
+    assert "1.1, 1.10, 1.2, 2 as classes" in data.notes[0]
+    stored = data.schema.to_json()
+    assert Schema.from_json(stored) == data.schema
+    del stored["by_digits"]  # as earlier releases stored it
+    assert Schema.from_json(stored).classes.tolist() == ["1.1", "1.2", "2"]
+
+
+def test_zero_beside_plus_and_minus_one_gets_a_note(labelled):
+    assert "unlabelled" in labelled("+1", "-1", "0").notes[0]

@@ -72,7 +72,7 @@ def test_every_text_format_takes_windows_files(load, format):
 
 @pytest.mark.parametrize(
     ("end", "label"),
-    [(b"b\n", "b"), (b"b", "b"), (b"b\r\n", "b"), ("é\n".encode(), "é"), (b"\xe9\n", "é")],
+    [(b"b\n", "b"), (b"b", "b"), (b"b\r\n", "b"), ("é\n".encode(), "é")],
 )
 def test_the_end_of_a_long_file_decides_how_it_is_decoded(load, end, label):
     data = load(b"1.00000,a\n" * 30_000 + b"2,%b" % end)
@@ -137,8 +137,8 @@ def test_any_bytes_give_data_or_a_clear_error(write, content):
         (b"\n \n", {}, "empty"),
         (gzip.compress(b"a 1:1\n" * 99, mtime=0)[:-9], {}, "cut short"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", {}, "not text"),
-        (b"a 1:1\n\x81 1:2\n", {}, "line 2: byte 0x81 .* --encoding"),
-        (b"u,label\n1,a\0\n2,b\n", {}, "line 2: a zero byte"),
+        (b"a 1:1\n\x81 1:2\n", {"encoding": "utf-8"}, "line 2: byte 0x81 .* --encoding"),
+        (b"u,label\n1,a\0\n2,b\n", {"encoding": "utf-8"}, "line 2: a zero byte"),
         (b'[{"x": [1, 2], "y": 1}]\n', {}, "JSON"),
         (b"a 1:1\n", {"encoding": "runes"}, "--encoding 'runes'"),
         (b"a 1:1\n", {"format": "xls"}, "--format must be one of"),
@@ -155,11 +155,20 @@ def test_refusals(load, content, options, message):
 
 @pytest.mark.parametrize("labels", ["ÜÖ", "€£", "éè", "кп"])
 def test_a_short_file_is_decoded_rightly(load, labels):
-    for encoding in "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252":
-        if (encoding, labels) != ("cp1252", "кп"):
-            data = load("1,{}\n2,{}\n".format(*labels).encode(encoding))
-            assert data.y.tolist() == list(labels)
-            assert ("Windows-1252" in data.notes[0]) == (encoding == "cp1252")
+    for encoding in "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32":
+        data = load("1,{}\n2,{}\n".format(*labels).encode(encoding))
+        assert data.y.tolist() == list(labels)
+        assert ("not UTF-8" in data.notes[0]) == ("8" not in encoding)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [("cp1251", ["потерянная карта", "перевод денег"]), ("cp1252", ["grün", "weiß und größer"])],
+)
+def test_an_old_encoding_is_found_and_shown(load, encoding, labels):
+    data = load("1,{}\n2,{}\n".format(*labels).encode(encoding))
+    assert data.y.tolist() == labels
+    assert f"which gives '{labels[0].split()[0]}'" in data.notes[0]
 
 
 def test_another_encoding_can_be_named(load):

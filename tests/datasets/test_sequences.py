@@ -206,3 +206,15 @@ def test_crfsuite_weights_and_escapes(load):
 def test_joined_sequences_are_the_same_sequences():
     joined, cut = read_joined(SAMPLE), read(SAMPLE)
     assert all(np.array_equal(a, b) for a, b in zip(joined.X, cut.X, strict=True))
+
+
+@pytest.mark.parametrize("n", [1, 2, 5])
+def test_the_advice_on_numbered_tokens_works(load, n):
+    content = "\n".join(["# source\n1\tAnna\tB-PER\tO\n2\tsingt\tO\tO\n"] * n)
+    if n > 1:
+        with pytest.raises(ValueError, match="--format conll --text 2"):
+            load(content, "t.tsv")
+        assert load(content, "t.tsv", text=2).schema.sequential
+    data = load(content, "t.tsv", format="conll", text=2, label=3)
+    assert data.y[0].tolist() == ["B-PER", "O"] and "0:word=anna" in data.schema.feature_names
+    assert load(content, "t.tsv", like=data).y[0].tolist() == ["B-PER", "O"]

@@ -185,3 +185,14 @@ def test_public_samples_that_scikit_learn_refuses(data_dir):
     assert read(folder / "svmlight_invalid_order.txt").X.indices.tolist() == [1, 4, 14]
     with pytest.raises(ValueError, match="multilabel"):
         read(folder / "svmlight_multilabel.txt")
+
+
+def test_the_first_index_for_a_table_is_never_guessed(load):
+    train = load("1,2,3,a\n4,5,6,b\n")
+    with pytest.raises(ValueError, match=r"add 0:0 if they count from 0.* or 3:0"):
+        load("a 1:7 2:8\n", like=train)
+    assert load("a 1:7 2:8 0:0\n", like=train).X.toarray().tolist() == [[0, 7, 8]]
+    assert load("a 1:7 2:8 3:0\n", like=train).X.toarray().tolist() == [[7, 8, 0]]
+    file = io.BytesIO()
+    dump_svmlight_file(np.array([[0, 7, 8]]), [1], file, comment="with a comment it says so")
+    assert load(file.getvalue(), like=train).X.toarray().tolist() == [[0, 7, 8]]

@@ -22,7 +22,7 @@ def arrays(data):
 @given(
     delimiter=st.sampled_from(",;\t|"),
     decimal=st.sampled_from(".,"),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"]),
     end=st.sampled_from(["\n", "\r\n", "\r", "\n\n", "\r\r\n"]),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     space=st.sampled_from(["", " "]),
@@ -159,7 +159,6 @@ def test_a_decimal_comma_far_down_is_found(load):
     [
         ("u,v,w\n1,2,a\n-inf,4,b\n", "line 3, column 1 .* finite"),
         ("u,v,w\n1,2,a\n1e999,4,b\n", "line 3, column 1 .* too large"),
-        ("u,v,w\n1,2,a\n3,4,\n", "line 3, column 3 .* label is empty"),
         ("u,v,w\n1,2,a\n3,4\n", "line 3, column 3 .* 2 cells, and the header has 3"),
         ("u,v,w\n1,2,a\n3,4,b\n5,6,a\n```\n", "line 5, .* only the cell '```'"),
         ("u,v,w\n1,2,a\n3,4,b,5\n", "line 3, column 4: .* 4 cells"),

@@ -104,7 +104,8 @@ def read_conll(text: Text, like: Schema | None, options: Options) -> Parsed:
     token, tag = _columns(text.path, names if len(names) == width else (), width, wanted, strict)
     forms = lines.column(rows, np.minimum(token, widths - 1))
     if width > 2 and token == 0 and not wanted[0] and _count_tokens(forms, opens):
-        message = "the first column numbers the tokens. Name that of the words, as in --text 2."
+        advice = "Name that of the words, as in --format conll --text 2."
+        message = f"the first column numbers the tokens. {advice}"
         raise fault(text.path, message)
     tags = None if tag is None else lines.column(rows, np.minimum(tag, widths - 1))
     if tags and (widths < width).any():

@@ -9,7 +9,7 @@ from linmc._schema.features import Positions
 from linmc._schema.numbers import is_number, to_float
 from linmc._schema.schema import Schema
 from linmc.datasets._options import Options
-from linmc.datasets._parsed import Parsed, row_fault
+from linmc.datasets._parsed import Parsed
 from linmc.datasets._tables.cells import choose_delimiter, filled_width, rows
 from linmc.datasets._tables.columns import Converter
 from linmc.datasets._tables.decimal import choose_decimal
@@ -64,7 +64,7 @@ def read_taskar(text: Text, like: Schema | None, options: Options) -> Parsed:
             f"sequence {ends[:row].sum() + 1} goes on with letter {links[row]:.15g}, which is not "
             "on the next line. The last letter of a word has -1 here. Is the file cut short?"
         )
-        raise row_fault(text.path, message, grid.lines, row, _NEXT + 1)
+        raise grid.fault(text.path, message, row, _NEXT + 1)
     return Parsed(
         np.ascontiguousarray(X),
         grid.texts[_LETTER],

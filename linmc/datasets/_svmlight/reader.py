@@ -12,7 +12,7 @@ from scipy import sparse
 from linmc._base.messages import counted, fault, listed, quoted
 from linmc._engine import has_numba
 from linmc._schema.coded import Coded
-from linmc._schema.features import Features, Indices
+from linmc._schema.features import Indices
 from linmc._schema.schema import Schema
 from linmc.datasets._options import Options
 from linmc.datasets._parsed import Parsed
@@ -41,8 +41,32 @@ def read_svmlight(text: Text, like: Schema | None, options: Options) -> Parsed:
         row, column = _first_repeat(X)
         raise fault(text.path, f"index {index_at[column]} occurs twice. Keep one.", lines[row])
     features = like.features if like else Indices.of(occurring)
-    X, notes = _in_columns(X, index_at, occurring, features)
-    return Parsed(X, _labels(text, labels, lines), features, lines, None, 1, notes)
+    notes = []
+    if isinstance(features, Indices):
+        spans = features.spans
+    else:
+        first = _first_index(text, occurring, features.n_features)
+        spans = ((first, first + features.n_features - 1),)
+        notes.append(f"Took index {first} as the first feature of the training data.")
+    X, unseen = _in_columns(X, index_at, occurring, spans)
+    coded = _labels(text, labels, lines)
+    if like is None and coded and {s.lstrip("+") for s in coded.spellings} == {"-1", "0", "1"}:
+        notes.append("The label 0 is a third class. If it marks unlabelled rows, remove those.")
+    return Parsed(X, coded, features, lines, None, 1, notes + unseen)
+
+
+def _first_index(text: Text, occurring: np.ndarray, n_features: int) -> int:
+    """Whether a file counts from 0 or 1, for training data that did not number their features."""
+    if not len(occurring) or occurring[0] == 0 or b"indices are zero-based" in text.data[:200]:
+        return 0
+    if occurring[-1] >= n_features or b"indices are one-based" in text.data[:200]:
+        return 1
+    raise fault(
+        text.path,
+        f"the indices may count from 0 or from 1, since neither 0 nor {n_features} occurs, and "
+        f"the training data were no svmlight file. To one line add 0:0 if they count from 0, as "
+        f"scikit-learn writes them, or {n_features}:0 if they count from 1.",
+    )
 
 
 def _examples(text: Text) -> tuple[np.ndarray, list[bytes], np.ndarray, np.ndarray, np.ndarray]:
@@ -109,22 +133,19 @@ def _first_repeat(X: sparse.csr_matrix) -> tuple[int, int]:
 
 
 def _in_columns(
-    X: sparse.csr_matrix, index_at: np.ndarray, occurring: np.ndarray, features: Features
+    X: sparse.csr_matrix,
+    index_at: np.ndarray,
+    occurring: np.ndarray,
+    spans: tuple[tuple[int, int], ...],
 ) -> tuple[sparse.csr_matrix, list[str]]:
-    """Move the columns of X, which stand for `index_at`, to where `features` has them."""
-    notes = []
-    if isinstance(features, Indices):
-        spans = features.spans
-    else:  # trained on a table or an array, which says nothing about the numbering
-        base = 0 if 0 in occurring[:1] else 1
-        spans = ((base, base + features.n_features - 1),)
-        notes.append(f"Took index {base} as the first feature of the training data.")
+    """Move the columns of X, which stand for `index_at`, to their places in `spans`."""
+    notes, n_features = [], sum(last - first + 1 for first, last in spans)
     firsts, lasts = np.array(spans, dtype=np.uint64).T
     sizes = lasts - firsts + 1
     span = np.searchsorted(lasts, occurring).clip(max=len(spans) - 1)
     known = (firsts[span] <= occurring) & (occurring <= lasts[span])
     columns = ((sizes.cumsum() - sizes)[span] + (occurring - firsts[span]))[known]
-    columns = columns.astype(np.int32 if features.n_features < 2**31 else np.int64)
+    columns = columns.astype(np.int32 if n_features < 2**31 else np.int64)
     positions = index_at.searchsorted(occurring[known])
     if not known.all():
         unseen = occurring[~known]
@@ -141,7 +162,7 @@ def _in_columns(
         moved = np.zeros(X.shape[1], columns.dtype)
         moved[positions] = columns
         indices = moved[X.indices]
-    shape = X.shape[0], features.n_features
+    shape = X.shape[0], n_features
     return sparse.csr_matrix((X.data, indices, X.indptr), shape=shape), notes
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,10 @@ import numpy as np
 from linmc._base.limits import require_memory
 from linmc._base.messages import counted, fault, quoted
 from linmc._schema.coded import Coded
-from linmc._schema.features import CATEGORY, NUMBER
+from linmc._schema.dates import ISO
+from linmc._schema.features import CATEGORY, LOCAL, NUMBER
 from linmc._schema.schema import Schema
+from linmc._schema.values import BLANKS
 from linmc.datasets._options import Options
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._tables.cells import Row
@@ -21,33 +24,46 @@ from linmc.datasets._text import Text
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|\w+)(.*)", re.IGNORECASE)
-_CELL = re.compile(rf"""\s*+(?:({_QUOTED})\s*+|((?!['"])[^,%}}]*+))(?:(,)|(?=[%}}]|$))""")
-_INDEX = re.compile(r"\s*([0-9]{1,9})\s")
+_TOKEN = re.compile(rf"""{_QUOTED}|%.*|[^\s,'"%{{}}]+|[{{}}]|['"].*""")
 _SPECIAL = re.compile(r"""['"%{}]""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_KINDS = {"numeric": NUMBER, "real": NUMBER, "integer": NUMBER, "{": CATEGORY}
+_JAVA_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
+_DIRECTIVES = {
+    **{"yy": "%y", "y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j"},
+    **{"EEEE": "%A", "E": "%a", "H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f", "a": "%p"},
+    **{"Z": "", "z": "", "X": ""},  # times are taken as they are written
+}
 
 
 class _Attribute(NamedTuple):
     name: str
-    kind: str | None  # None for strings and dates, which their cells describe better
-    default: str  # what a sparse row means by leaving it out
+    kind: str | None  # None for strings, which their cells describe better
+    default: str = ""  # what a sparse row means by leaving it out
+    values: frozenset[str] = frozenset()  # of a nominal one
 
 
 def read_arff(text: Text, like: Schema | None, options: Options) -> Parsed:
     lines = ((n, bare) for n, line in text.lines() if (bare := line.strip()) and bare[0] != "%")
     attributes = _attributes(text.path, lines)
     grid = _grid(text.path, lines, attributes)
-    first = range(min(30, grid.n_rows))
     sample = [
-        Row(0, [cells.spellings[cells.codes[row]] for cells in grid.texts.values()])
-        for row in first
+        Row(line, [cells.spellings[cells.codes[row]] for cells in grid.texts.values()])
+        for row, line in enumerate(np.asarray(grid.lines)[:30].tolist())
     ]
     layout = Layout("", len(attributes), tuple(a.name for a in attributes), sample, [])
     declared = {column: a.kind for column, a in enumerate(attributes) if a.kind}
-    return TableReader(
-        text.path, layout, like, options, lambda *_: (grid, ".", []), declared
-    ).read()
+    reader = TableReader(text.path, layout, like, options, lambda *_: (grid, ".", []), declared)
+    parsed = reader.read()
+    return replace(parsed, labels=parsed.labels and parsed.labels.respelt(_as_declared))
+
+
+def _as_category(cell: str) -> str:
+    """A declared value is no blank, and quotes keep one such as NA from being taken for one."""
+    return f"'{cell}'" if cell and (cell.lower() in BLANKS or cell == "None") else cell
+
+
+def _as_declared(cell: str) -> str:
+    return cell[1:-1] if _as_category(cell[1:-1]) == cell else cell
 
 
 def _attributes(path: str, lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
@@ -56,12 +72,7 @@ def _attributes(path: str, lines: Iterator[tuple[int, str]]) -> list[_Attribute]
         if line.lower().startswith("@data") and attributes:
             return attributes
         if found := _ATTRIBUTE.match(line):
-            name, type, rest = _unquoted(found[1]), found[2].lower(), found[3]
-            if type not in (*_KINDS, "string", "date"):
-                message = f"the type {quoted(type)} is not numeric, nominal, string or date."
-                raise fault(path, message, number)
-            first = _cell(path, number, rest, 0)[0] if type == "{" else ""
-            attributes.append(_Attribute(name, _KINDS.get(type), first or "0" * (type in _KINDS)))
+            attributes.append(_attribute(path, number, *found.groups()))
         elif not line.lower().startswith("@relation"):
             message = (
                 f"{quoted(line)} is not @attribute with a name and a type, nor @data after one."
@@ -70,20 +81,51 @@ def _attributes(path: str, lines: Iterator[tuple[int, str]]) -> list[_Attribute]
     raise fault(path, "there is no @data line. Is the file cut short?")
 
 
+def _attribute(path: str, number: int, name: str, type: str, rest: str) -> _Attribute:
+    name, type = _unquoted(name), type.lower()
+    if type in ("numeric", "real", "integer"):
+        return _Attribute(name, NUMBER, "0")
+    if type == "string":
+        return _Attribute(name, None)
+    words = [_unquoted(token) for token in _tokens(path, number, rest) if token != "}"]
+    if type == "{" and words:
+        return _Attribute(name, CATEGORY, words[0], frozenset(words))
+    if type == "date":
+        return _Attribute(name, LOCAL + _date_format(path, number, words[0]) if words else ISO)
+    message = f"the type {quoted(type)} is not numeric, nominal with values, string or date."
+    raise fault(path, message, number)
+
+
+def _date_format(path: str, number: int, java: str) -> str:
+    """A pattern of Java's SimpleDateFormat, as `strptime` takes it."""
+
+    def directive(field: re.Match[str]) -> str:
+        if field[1] is not None:
+            return field[1].replace("%", "%?").removesuffix("Z")
+        return _DIRECTIVES.get(field[0], _DIRECTIVES.get(field[0][0], "%?"))
+
+    format = _JAVA_FIELD.sub(directive, java).strip()
+    found = re.findall("%(.)", format)
+    if not found or "?" in found or len(set(found)) < len(found):
+        raise fault(path, f"cannot read dates of the form {quoted(java)}. Use yyyy-MM-dd.", number)
+    return format
+
+
 def _grid(path: str, lines: Iterator[tuple[int, str]], attributes: list[_Attribute]) -> Grid:
     width, numbers = len(attributes), []
     dense_rows, dense_cells = [], []
     entries: list[dict[int, str]] = [{} for _ in attributes]  # of sparse rows, by column and row
     for row, (number, line) in enumerate(lines):
         numbers.append(number)
-        if line[0] == "{":
-            for column, cell in _sparse_cells(path, number, line, width):
+        cells = _tokens(path, number, line)
+        if "{" in cells:
+            for column, cell in _sparse_cells(path, number, cells, width).items():
                 entries[column][row] = cell
             continue
-        cells = _dense_cells(path, number, line)
         if len(cells) != width:
             own, declared = counted(len(cells), "cell"), counted(width, "attribute")
-            raise fault(path, f"the row has {own}, and there are {declared}.", number)
+            advice = "Quote a cell that holds a space, and write ? for a blank."
+            raise fault(path, f"the row has {own}, and there are {declared}. {advice}", number)
         dense_rows.append(row)
         dense_cells += cells
     if not numbers:
@@ -98,48 +140,42 @@ def _grid(path: str, lines: Iterator[tuple[int, str]], attributes: list[_Attribu
             filled = np.full(len(numbers), attribute.default, object)
             filled[dense_rows + list(given)] = cells + list(given.values())
             cells = filled.tolist()
-        texts[column] = Coded.of(cells).respelt(
-            lambda cell: "" if cell.strip() == "?" else cell.strip()
-        )
+        coded = Coded.of(cells).respelt(lambda cell: "" if cell == "?" else _unquoted(cell))
+        texts[column] = _nominal(path, attribute, coded, numbers) if attribute.values else coded
     return Grid(np.empty((len(numbers), 0)), [], texts, np.array(numbers))
 
 
-def _dense_cells(path: str, number: int, line: str) -> list[str]:
+def _nominal(path: str, attribute: _Attribute, cells: Coded, lines: list[int]) -> Coded:
+    for code, cell in enumerate(cells.spellings):
+        if cell and cell not in attribute.values:
+            problem = f"{quoted(cell)} is not declared for {quoted(attribute.name)}"
+            advice = "Correct it, or add it to the attribute."
+            raise fault(path, f"{problem}. {advice}", lines[cells.first_row(code)])
+    return cells.respelt(_as_category)
+
+
+def _tokens(path: str, number: int, line: str) -> list[str]:
+    """The words and braces before any comment. As in Weka, commas and blanks alike part them."""
     if not _SPECIAL.search(line):
-        return line.removesuffix(",").split("," if "," in line else None)
-    cells, at, more = [], 0, True
-    while more:
-        cell, at, more = _cell(path, number, line, at)
-        cells.append(cell)
-    _check_end(path, number, line, at, "")
-    return cells
+        return line.replace(",", " ").split()
+    tokens = [token for token in _TOKEN.findall(line) if token[0] != "%"]
+    if tokens and tokens[-1][0] in "'\"" and not re.fullmatch(_QUOTED, tokens[-1]):
+        raise fault(path, f"the quote in {quoted(tokens[-1])} does not close.", number)
+    return tokens
 
 
-def _sparse_cells(path: str, number: int, line: str, width: int) -> Iterator[tuple[int, str]]:
-    at = 1
-    while index := _INDEX.match(line, at):
-        if int(index[1]) >= width:
-            raise fault(path, f"index {index[1]} is past the last attribute, {width - 1}.", number)
-        cell, at, _ = _cell(path, number, line, index.end())
-        yield int(index[1]), cell
-    _check_end(path, number, line, at, "}")
-
-
-def _cell(path: str, number: int, line: str, at: int) -> tuple[str, int, bool]:
-    """The cell that starts here, where the next would start, and whether a comma promises one."""
-    found = _CELL.match(line, at)
-    if not found:
-        raise fault(path, f"the quote in {quoted(line[at:])} does not close with its cell.", number)
-    return _unquoted(found[1] or found[2]).strip(), found.end(), bool(found[3])
-
-
-def _check_end(path: str, number: int, line: str, at: int, expected: str) -> None:
-    if line[at:].partition("%")[0].strip() != expected:
-        message = f"cannot read {quoted(line[at:] or line)}. If rows have weights, remove them."
+def _sparse_cells(path: str, number: int, tokens: list[str], width: int) -> dict[int, str]:
+    indices, cells = tokens[1:-1:2], tokens[2:-1:2]
+    whole = all(index.isdecimal() and len(index) < 10 for index in indices)
+    if tokens[0] != "{" or tokens[-1] != "}" or len(indices) != len(cells) or not whole:
+        message = "cannot read the row as {index value, ...}. If rows have weights, remove them."
         raise fault(path, message, number)
+    if (largest := max(map(int, indices), default=0)) >= width:
+        raise fault(path, f"index {largest} is past the last attribute, {width - 1}.", number)
+    return dict(zip(map(int, indices), cells, strict=True))
 
 
 def _unquoted(cell: str) -> str:
     if not cell.startswith(("'", '"')):
         return cell
-    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), cell[1:-1])
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), cell[1:-1]).strip()

@@ -11,7 +11,6 @@ from linmc._schema.features import CATEGORY, DATE, NUMBER, VECTOR
 from linmc._schema.numbers import IN_THE_RED, NOT_FINITE, PLAIN, is_grouped, is_number, to_float
 from linmc._schema.values import BLANKS, MISSING, marked, plain_numbers
 from linmc._schema.vectors import NoVector, to_vectors
-from linmc.datasets._parsed import row_fault
 from linmc.datasets._tables.decimal import MARKS
 from linmc.datasets._tables.grid import Grid
 from linmc.datasets._tables.layout import Layout
@@ -64,7 +63,7 @@ class Converter:
         """Raise the error for all faults so far."""
         faults = sorted(self._faults)
         errors = [
-            str(row_fault(self.path, problem, self.grid.lines, row, self.layout.title(column)))
+            str(self.grid.fault(self.path, problem, row, self.layout.title(column)))
             for row, column, problem in faults[:_MOST_FAULTS]
         ]
         if len(faults) > _MOST_FAULTS:
@@ -89,8 +88,7 @@ class Converter:
                     values[code] = value
                     if abs(value) >= 1000 and not self._grouped and is_grouped(cell, self.decimal):
                         self._grouped = True
-                        lines, row = self.grid.lines, cells.first_row(code)
-                        place = f"in row {row}" if lines is None else f"on line {lines[row]}"
+                        place = f"on {self.grid.place(cells.first_row(code))}"
                         read = f"Read {quoted(cell)} {place} as {value:.15g}"
                         self.notes.append(f"{read}, and others alike.")
                 elif not (self.blanks and cell.lower() in MISSING):

@@ -6,33 +6,38 @@ import numpy as np
 
 from linmc._base.messages import fault, listed, quoted
 from linmc._schema.coded import Coded
-from linmc._schema.features import TEXT, Table
+from linmc._schema.features import TEXT, LenientTable
 from linmc._schema.schema import Schema
 from linmc.datasets._options import Options
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._text import Text
 
 LABEL = re.compile(r"__label__(?<!\S__label__)(\S*)")
-_COLUMNS = Table(2, ("label", "text"), 0, (), (TEXT,))
+_COLUMNS = LenientTable(2, ("label", "text"), 0, (), (TEXT,))
 
 
 def read_fasttext(text: Text, like: Schema | None, options: Options) -> Parsed:
     import pandas as pd
 
     lines, labels, texts = [], [], []
+    every_line = like is not None and (options.every_row or b"__label__" not in text)
     for number, line in text.lines():
-        if not line.strip():
+        if not (every_line or line.strip()):
             continue
         pieces = LABEL.split(line)
-        if len(found := list(dict.fromkeys(pieces[1::2]))) > 1:
+        joined = (label for word in pieces[1::2] for label in re.split(r"\W*__label__", word))
+        if len(found := list(dict.fromkeys(joined))) > 1:
             shown = listed([quoted(label) for label in found])
             message = f"the line has the labels {shown}, and multilabel data are not supported."
             raise fault(text.path, message, number)
         lines.append(number)
         labels.append(found[0] if found else "")
         texts.append("".join(pieces[::2]).strip())
+    while lines and not (texts[-1] or labels[-1]):
+        del lines[-1], labels[-1], texts[-1]
     if not lines:
         raise fault(text.path, "the file is empty: it has no examples.")
     features = like.features if like else _COLUMNS
     X = pd.DataFrame(texts, columns=features.feature_names)
-    return Parsed(X, Coded.of(labels), features, np.array(lines))
+    coded = None if options.every_row and "" in labels else Coded.of(labels)
+    return Parsed(X, coded, features, np.array(lines))

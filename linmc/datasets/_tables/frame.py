@@ -9,7 +9,7 @@ import numpy as np
 from linmc._base.messages import fault
 from linmc._schema.coded import Coded
 from linmc._schema.dates import ISO
-from linmc._schema.features import CATEGORY, NUMBER
+from linmc._schema.features import CATEGORY, NUMBER, Columns
 from linmc._schema.schema import Schema
 from linmc._schema.vectors import vector_kind
 from linmc.datasets._options import Column, Options
@@ -53,7 +53,13 @@ def read_frame(
     sample = [Row(0, list(row)) for row in zip(*head, strict=True)]
     layout = Layout("", frame.shape[1], names_of(frame), sample, [], filled=frozenset(filled))
     options = by_position(options, frame)
-    return TableReader(path, layout, like, options, lambda *_: (grid, ".", []), declared).read()
+    parsed = TableReader(path, layout, like, options, lambda *_: (grid, ".", []), declared).read()
+    if like is None and isinstance(parsed.features, Columns):
+        first = frame.iloc[:, parsed.features.label].dropna().iloc[:_SAMPLE_ROWS]
+        if any(isinstance(cell, list | np.ndarray) for cell in first):
+            message = "the labels are lists, and multilabel data are not supported."
+            raise fault(path, message, 0, parsed.label_column)
+    return parsed
 
 
 def names_of(frame: "pd.DataFrame") -> tuple[str, ...] | None:

@@ -17,6 +17,7 @@ from linmc._base.limits import require_memory
 from linmc._base.messages import counted, fault, quoted
 from linmc._schema.coded import Coded
 from linmc._schema.values import MISSING, spell
+from linmc.datasets._parsed import place_of
 from linmc.datasets._tables.cells import Row, filled_width, rows
 from linmc.datasets._tables.layout import Layout
 from linmc.datasets._text import Text
@@ -36,10 +37,28 @@ class Grid:
     typed: dict[int, np.ndarray] = field(
         default_factory=dict
     )  # that came as numbers, dates or lists
+    rows: np.ndarray | None = None  # the positions of these among the source's, unless all
 
     @property
     def n_rows(self) -> int:
         return len(self.numbers)
+
+    def taken(self, rows: np.ndarray) -> "Grid":
+        return Grid(
+            self.numbers[rows],
+            self.parsed,
+            {column: cells.taken(rows) for column, cells in self.texts.items()},
+            None if self.lines is None else self.lines[rows],
+            {column: values[rows] for column, values in self.typed.items()},
+            rows if self.rows is None else self.rows[rows],
+        )
+
+    def place(self, row: int) -> str:
+        """A row, for a message."""
+        return place_of(row, self.lines, self.rows)
+
+    def fault(self, path: str, message: str, row: int, column: int | str = 0) -> ValueError:
+        return fault(f"{path}, {self.place(row)}", message, 0, column)
 
     def cells(self, column: int) -> Coded:
         """Any column as it is spelt, or would be."""

@@ -11,7 +11,6 @@ from linmc._schema.features import CATEGORY
 from linmc._schema.labels import near_twins
 from linmc._schema.numbers import is_number
 from linmc._schema.values import BLANKS
-from linmc.datasets._parsed import row_fault
 from linmc.datasets._tables.grid import Grid
 from linmc.datasets._tables.kinds import FEW_CLASSES
 from linmc.datasets._tables.layout import Layout
@@ -30,14 +29,14 @@ def check_cells(path: str, layout: Layout, grid: Grid, used: Collection[int | No
         repeats &= cells.codes == (*cells.spellings, name).index(name)
     if repeats.any():
         message = "the header is repeated here. Remove it."
-        raise row_fault(path, message, grid.lines, int(repeats.argmax()))
+        raise grid.fault(path, message, int(repeats.argmax()))
 
     for column, cells in grid.texts.items():
         if column not in used and layout.is_margin(column) and any(cells.spellings):
             cell = next(filter(None, cells.spellings))
             row = cells.first_row(cells.spellings.index(cell))
             message = f"{quoted(cell)} stands in a column that is empty above it."
-            raise row_fault(path, message, grid.lines, row, column + 1)
+            raise grid.fault(path, message, row, column + 1)
 
 
 def check_guessed_label(

@@ -6,13 +6,24 @@ import numpy as np
 
 from linmc._base.messages import fault, listed
 from linmc._schema.dates import date_format
-from linmc._schema.features import CATEGORY, DATE, NUMBER, TEXT, WEEKLY, Columns, Features, Table
+from linmc._schema.features import (
+    CATEGORY,
+    DATE,
+    NUMBER,
+    TEXT,
+    WEEKLY,
+    Columns,
+    Features,
+    LenientTable,
+    Table,
+)
 from linmc._schema.groups import Groups
 from linmc._schema.labels import are_measurements
 from linmc._schema.schema import Schema
 from linmc.datasets._options import Options
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._tables.columns import Converter
+from linmc.datasets._tables.examples import examples
 from linmc.datasets._tables.grid import Grid
 from linmc.datasets._tables.ids import are_in_order, find_groups, id_columns, numbers_the_rows
 from linmc.datasets._tables.kinds import (
@@ -50,7 +61,7 @@ class TableReader:
     ) -> None:
         self.path, self.layout, self.read_cells = path, layout, read_cells
         self.like = like.features if like else None
-        self.independent = options.independent
+        self.independent, self.every_row = options.independent, options.every_row
         self.chooser = Chooser(path, layout, options, self.like)
         self.ids = id_columns(layout)
         stated = declared or {}
@@ -76,7 +87,7 @@ class TableReader:
         blanks = isinstance(like, Table)
         holds = like.holds if isinstance(like, Table) else (NUMBER,) * len(roles.features)
         numeric = [c for c, held in zip(roles.features, holds, strict=True) if held == NUMBER]
-        converter = self._converter(numeric, blanks)
+        converter = self._converter(numeric, blanks, roles.label)
         groups, _ = self._groups(converter.grid, roles.label)
         return self._parsed(converter, roles, like, converter.numbers(numeric), groups)
 
@@ -107,7 +118,7 @@ class TableReader:
         described = Columns(layout.width, layout.names, label, ignored)
         holds = tuple(kinds[column] for column in features)
         if set(holds) != {NUMBER} or np.isnan(numbers.min()):
-            described = Table(layout.width, layout.names, label, ignored, holds)
+            described = LenientTable(layout.width, layout.names, label, ignored, holds)
         return self._parsed(converter, Roles(features, label), described, numbers, groups)
 
     def _kinds_and_label(self, columns: list[int]) -> tuple[Converter, dict[int, str], int]:
@@ -118,7 +129,7 @@ class TableReader:
         label, _ = self.chooser.label_among(kinds)
         while True:  # again if the first rows misled, since labels are read as they are spelt
             numeric = [c for c in columns if kinds[c] == NUMBER and c != label]
-            converter = self._converter(numeric, True)
+            converter = self._converter(numeric, True, label)
             grid = converter.grid
             judged = [c for c in columns if c not in declared and c not in grid.parsed]
             kinds |= {c: kind_of(grid.cells(c), layout.name(c)) for c in judged}
@@ -155,7 +166,7 @@ class TableReader:
         elif kind == EMPTY:
             self.notes.append(f"Left out column {title}: it is empty.")
         elif kind.startswith(DATE):
-            if column in grid.texts and len(likeliest_dates(grid.texts[column])) > 1:
+            if column not in self.declared and len(likeliest_dates(grid.cells(column))) > 1:
                 self.notes.append(
                     f"No date in column {title} shows whether day or month comes first: "
                     f"read as {date_format(kind)}. Dates such as 2024-01-31 leave no doubt."
@@ -179,8 +190,12 @@ class TableReader:
         self.notes.append(f"Left out column {self.layout.title(column)}: {reason}")
         return False
 
-    def _converter(self, numeric: list[int], blanks: bool) -> Converter:
+    def _converter(self, numeric: list[int], blanks: bool, label: int | None) -> Converter:
+        """The cells of the rows that are examples."""
         grid, decimal, notes = self.read_cells([c for c in numeric if c not in self.spelt], blanks)
+        if not self.every_row and self.layout.width > 1:  # a lone text may well be "total"
+            grid, left_out = examples(grid, self.layout.width, label)
+            notes = notes + left_out
         return Converter(self.path, self.layout, grid, decimal, blanks, notes)
 
     def _parsed(
@@ -197,14 +212,16 @@ class TableReader:
         if isinstance(features, Table):
             X = converter.frame(numbers, roles.features, features.holds, features.feature_names)
         converter.check()
+        labels = None if label is None else grid.cells(label)
         return Parsed(
             X,
-            None if label is None else grid.cells(label),
+            None if labels and self.every_row and "" in labels.spellings else labels,
             features,
             grid.lines,
             label_column=0 if label is None else layout.title(label),
             notes=layout.notes + self.notes + converter.notes,
             groups=groups,
+            rows=grid.rows,
         )
 
 
