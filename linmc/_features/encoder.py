@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -12,11 +11,19 @@ from scipy import sparse
 
 from linmc._base.arrays import Matrix
 from linmc._base.messages import counted, listed, quoted
+from linmc._features.categories import Categories
 from linmc._features.inputs import Inputs, Plan
 from linmc._features.ngrams import NGRAMS, Ngrams
 from linmc._features.numbers import Numbers
 from linmc._schema.coded import Coded
-from linmc._schema.features import CATEGORY, Features, are_distinct_texts, require
+from linmc._schema.features import (
+    CATEGORY,
+    WEEKLY,
+    Features,
+    LenientTable,
+    are_distinct_texts,
+    require,
+)
 from linmc._schema.schema import Schema
 
 Rows = Sequence[int] | np.ndarray | None
@@ -25,7 +32,7 @@ Vocabularies = tuple[tuple[str, ...], ...]
 
 @dataclass(frozen=True, repr=False)
 class Encoder:
-    """The features are the numbers, their indicators of blanks, the categories, and the n-grams.
+    """The features are the numbers, their indicators of blanks, categories, n-grams and vectors.
 
     Vocabularies leave the compression bound standing. A row's features are those that it would
     have with a column for every possible category and n-gram, less the columns that are 0 in all
@@ -71,21 +78,27 @@ class Encoder:
     def transform(self, X: object, warn: Callable[[str], object] | None = None) -> Matrix:
         """The features of a DataFrame, a dict of columns, or a list of rows, dicts or texts.
 
-        They are an array if all columns are numbers, and otherwise a CSR matrix.
+        They are an array if all columns are numbers or vectors, and otherwise a CSR matrix.
         """
         plan = self._plan
         inputs = plan.inputs(X)
         if plan.numbers and (far := self.numbers.far_out(inputs.numbers, plan.numbers, plan.dates)):
             (warn or warnings.warn)(far)
+        columns = zip(plan.categories, self._category_columns, inputs.categories, strict=True)
+        for name, known, cells in columns:
+            if name in plan.names and (doubt := known.doubt(name, cells)):  # not parts of dates
+                (warn or warnings.warn)(doubt)
         return self._encode(inputs, [Ngrams.of(texts) for texts in inputs.texts])
 
     def _encode(self, inputs: Inputs, ngrams: list[Ngrams]) -> Matrix:
         parts = [found.rows(at) for found, at in zip(ngrams, self._ngram_columns, strict=True)]
-        if self._plan.numbers or self._plan.categories:
-            numbers = self.numbers.transform(inputs.numbers, self._plan.numbers)
-            if self._plan.all_numbers:
-                return numbers
+        plan = self._plan
+        if plan.numbers or plan.categories or not parts:
+            numbers = self.numbers.transform(inputs.numbers, plan.numbers)
+            if not (plan.categories or plan.texts):
+                return np.hstack([numbers, *inputs.vectors]) if plan.vectors else numbers
             parts.insert(0, self._with_categories(numbers, inputs.categories))
+        parts += map(sparse.csr_matrix, inputs.vectors)
         return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csr")
 
     def _with_categories(self, numbers: np.ndarray, categories: list[Coded]) -> sparse.csr_matrix:
@@ -95,8 +108,7 @@ class Encoder:
         values = np.empty(indices.shape)
         indices[:, :width], values[:, :width] = np.arange(width), numbers
         for slot, (column, at) in enumerate(zip(categories, self._category_columns, strict=True)):
-            found = [*map(at.get, column.spellings, repeat(-1)), -1]
-            indices[:, width + slot] = np.array(found)[column.codes]
+            indices[:, width + slot] = at.features(column)
         values[:, width:] = indices[:, width:] >= 0
         filled = values != 0
         starts = np.concatenate([[0], filled.sum(axis=1).cumsum()])
@@ -108,16 +120,16 @@ class Encoder:
         return Plan(self.features)
 
     @cached_property
-    def _category_columns(self) -> list[dict[str, int]]:
+    def _category_columns(self) -> list[Categories]:
         found, start = [], len(self.numbers.lows) + len(self.numbers.flagged)
         for names in self.categories:
-            found.append(_positions(names, start))
+            found.append(Categories(names, start, isinstance(self.features, LenientTable)))
             start += len(names)
         return found
 
     @cached_property
     def _ngram_columns(self) -> list[dict[str, int]]:
-        return [_positions(names, 0) for names in self.ngrams]
+        return [dict(zip(names, range(len(names)), strict=True)) for names in self.ngrams]
 
     @property
     def columns(self) -> list[str]:
@@ -127,7 +139,7 @@ class Encoder:
     @property
     def n_features(self) -> int:
         parts = self.numbers.lows, self.numbers.flagged, *self.categories, *self.ngrams
-        return sum(map(len, parts))
+        return sum(map(len, parts)) + sum(length for _, length in self._plan.vectors)
 
     @property
     def feature_names(self) -> list[str]:
@@ -137,7 +149,7 @@ class Encoder:
             names += [f"{column}={category or '(missing)'}" for category in categories]
         for column, ngrams in zip(plan.texts, self.ngrams, strict=True):
             names += [f"{column}:{ngram}" for ngram in ngrams]
-        return names
+        return names + [f"{column}[{at}]" for column, n in plan.vectors for at in range(n)]
 
     @property
     def fitted(self) -> str | None:
@@ -159,11 +171,12 @@ class Encoder:
         numbers = [name for column, name in enumerate(plan.numbers) if column not in plan.dates]
         say(numbers, "of numbers", "standardised" if scaled else "not scaled")
         say(dates, "of dates", "a number, with the month, weekday and hour as categories")
+        kinds = list(zip(plan.names, plan.holds, strict=True))
+        weekly = [name for name, held in kinds if held.startswith(WEEKLY)]
+        say(weekly, "of dates in order", "the weekday and hour as categories")
         flagged = [plan.numbers[column] for column in self.numbers.flagged]
         say(flagged, "with missing values", f"{'the mean' if scaled else '0'}, and an indicator")
-        named = [
-            name for name, held in zip(plan.names, plan.holds, strict=True) if held == CATEGORY
-        ]
+        named = [name for name, held in kinds if held == CATEGORY]
         n = sum(
             len(c)
             for name, c in zip(plan.categories, self.categories, strict=True)
@@ -172,6 +185,8 @@ class Encoder:
         say(named, "of categories", f"a feature for each of {counted(n, 'value')}")
         n = sum(map(len, self.ngrams))
         say(plan.texts, "of text", f"{n:,} words, pairs of words and runs of characters")
+        n = sum(length for _, length in plan.vectors)
+        say([name for name, _ in plan.vectors], "of vectors", f"{counted(n, 'number')}, not scaled")
         return sentences
 
     def to_json(self) -> dict[str, object]:
@@ -209,10 +224,6 @@ class Encoder:
 def _occurring(column: Coded, chosen: np.ndarray) -> tuple[str, ...]:
     codes = np.flatnonzero(np.bincount(column.codes[chosen] + 1)[1:])
     return tuple(sorted({column.spellings[code] for code in codes.tolist()}))
-
-
-def _positions(names: Sequence[str], start: int) -> dict[str, int]:
-    return dict(zip(names, range(start, start + len(names)), strict=True))
 
 
 def _vocabularies(data: object, n: int, field: str) -> Vocabularies:

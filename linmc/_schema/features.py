@@ -3,6 +3,7 @@
 The kinds and their fields are stored in model files, so they never change meaning.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -16,6 +17,15 @@ from linmc._schema.tokens import TEMPLATES
 
 # What a column of a table holds. After DATE comes the format, as pandas' `to_datetime` takes it.
 NUMBER, CATEGORY, TEXT, DATE = "number", "category", "text", "date "
+# Dates of the plain kind are taken in UTC. These are taken as written, and of the second only the
+# weekday and hour count.
+LOCAL, WEEKLY = DATE + "local ", DATE + "weekly "
+VECTOR = "vector "  # and then its length
+
+
+def vector_length(held: str) -> int:
+    """How many numbers a cell of this kind has, if it is a vector, and otherwise 0."""
+    return int(held.removeprefix(VECTOR)) if re.fullmatch(VECTOR + "[0-9]{1,9}", held) else 0
 
 
 def require(condition: bool, field: str) -> None:
@@ -130,6 +140,9 @@ class Columns:
     def merge(cls, parts: Sequence[Self]) -> Self:
         """The first file's columns, which the others have too, in any order if they are named."""
         first = parts[0]
+        if len({(part.width, part.names, part.label) for part in parts}) == 1:
+            # A column is left out of all files if it is of any, be it for its order.
+            return first.without({column for part in parts for column in part.ignored})
         for other in parts[1:]:
             if first.names and other.names:
                 if odd := sorted(set(first.feature_names or ()) ^ set(other.feature_names or ())):
@@ -138,6 +151,11 @@ class Columns:
             elif (first.features, first.label) != (other.features, other.label):
                 raise ValueError("The files do not have the same feature and label columns.")
         return first
+
+    def without(self, columns: set[int]) -> Self:
+        if len(ignored := tuple(sorted({*self.ignored, *columns}))) + 1 == self.width:
+            raise ValueError("No column is a feature in all of the files.")
+        return replace(self, ignored=ignored)
 
     @property
     def features(self) -> list[int]:
@@ -153,7 +171,8 @@ class Columns:
         return self.width - 1 - len(self.ignored)
 
     def as_table(self) -> "Table":
-        return Table(self.width, self.names, self.label, self.ignored, (NUMBER,) * self.n_features)
+        holds = (NUMBER,) * self.n_features
+        return LenientTable(self.width, self.names, self.label, self.ignored, holds)
 
 
 @dataclass(frozen=True)
@@ -161,26 +180,40 @@ class Table(Columns):
     """A table whose columns an `Encoder` has yet to turn into features. Cells may be missing."""
 
     kind: ClassVar[str] = "table"
-    holds: tuple[str, ...]  # for each of `features`: NUMBER, CATEGORY, TEXT or a DATE
+    holds: tuple[str, ...]  # for each of `features`: NUMBER, CATEGORY, TEXT, a DATE or a VECTOR
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(type(self.holds) is tuple and len(self.holds) == self.n_features, "holds")
         for held in self.holds:
-            require(held in (NUMBER, CATEGORY, TEXT) or str(held).startswith(DATE), "holds")
+            require(type(held) is str, "holds")
+            known = held in (NUMBER, CATEGORY, TEXT) or held.startswith(DATE)
+            require(known or vector_length(held) > 0, "holds")
 
     @classmethod
     def merge(cls, parts: Sequence[Self]) -> Self:
         """Where files differ on a column, it holds text or categories if it does in any."""
         first = super().merge(parts)
-        found = [[held] for held in first.holds]
-        for part in parts[1:]:
-            named = dict(zip(part.feature_names, part.holds, strict=True))
-            holds = [named[n] for n in first.feature_names] if first.names and part.names else None
-            for column, held in zip(found, holds or part.holds, strict=True):
+        found: list[list[str]] = [[] for _ in first.holds]
+        for part in parts:
+            if first.names and part.names and first.names != part.names:
+                named = dict(zip(part.feature_names, part.holds, strict=True))
+                holds = [named[name] for name in first.feature_names]
+            else:
+                holds = list(part.without(set(first.ignored)).holds)
+            for column, held in zip(found, holds, strict=True):
                 column.append(held)
-        rank = {TEXT: 3, CATEGORY: 2, NUMBER: 0}
-        return replace(first, holds=tuple(max(c, key=lambda h: rank.get(h, 1)) for c in found))
+        order = [NUMBER, DATE, WEEKLY, CATEGORY, TEXT, VECTOR]
+
+        def rank(held: str) -> int:
+            return max(at for at, kind in enumerate(order) if held.startswith(kind))
+
+        return replace(first, holds=tuple(max(column, key=rank) for column in found))
+
+    def without(self, columns: set[int]) -> Self:
+        kept = [held for c, held in zip(self.features, self.holds, strict=True) if c not in columns]
+        fewer = Columns(self.width, self.names, self.label, self.ignored).without(columns)
+        return replace(self, ignored=fewer.ignored, holds=tuple(kept))
 
     @property
     def feature_names(self) -> list[str]:
@@ -188,6 +221,13 @@ class Table(Columns):
 
     def as_table(self) -> "Table":
         return self
+
+
+@dataclass(frozen=True)
+class LenientTable(Table):
+    """As `Table`, and a later cell may spell its category otherwise, as TRUE for true."""
+
+    kind: ClassVar[str] = "lenient table"
 
 
 class _Named:
@@ -258,4 +298,4 @@ class Attributes(_Named):
         return cls(tuple(sorted({name for part in parts for name in part.vocabulary})))
 
 
-Features = Positions | Indices | Columns | Table | Tokens | ChosenTokens | Attributes
+Features = Positions | Indices | Columns | Table | LenientTable | Tokens | ChosenTokens | Attributes

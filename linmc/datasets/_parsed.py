@@ -8,6 +8,7 @@ from scipy import sparse
 
 from linmc._schema.coded import Coded
 from linmc._schema.features import Features
+from linmc._schema.groups import Groups
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,4 +27,12 @@ class Parsed:
     starts: np.ndarray | None = None  # the first row of each sequence
     label_column: int | str = 0  # for messages
     notes: list[str] = field(default_factory=list)
-    counters: tuple[str, ...] = ()  # as in `Dataset`
+    groups: Groups = field(default_factory=Groups)
+    rows: np.ndarray | None = None  # as in `Dataset`
+
+
+def place_of(row: int, lines: np.ndarray | None, rows: np.ndarray | None) -> str:
+    """A row by its line if it has one, and otherwise by its position in the source, from 0."""
+    if lines is not None:
+        return f"line {lines[row]}"
+    return f"row {row if rows is None else rows[row]}"

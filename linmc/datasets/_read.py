@@ -13,39 +13,18 @@ from scipy import sparse
 
 from linmc._base.limits import require_memory
 from linmc._base.messages import counted, fault, listed, quoted
-from linmc._schema.features import NUMBER, Attributes, Columns, Table, Tokens
+from linmc._schema.features import Columns
 from linmc._schema.labels import doubts, first_problem
 from linmc._schema.schema import Schema
-from linmc.datasets._arrays import read_folder, read_npz
+from linmc.datasets._arrays import read_folder
+from linmc.datasets._content import unpack
 from linmc.datasets._dataset import Dataset
-from linmc.datasets._formats import FORMATS, guess_format, reads_one_text, suffix
+from linmc.datasets._formats import FORMATS, BinaryFormat, binary_format, by_name, check_format
+from linmc.datasets._guess import guess_format
 from linmc.datasets._options import Column, Given, Options
-from linmc.datasets._parsed import Matrix, Parsed
-from linmc.datasets._sequences.conll import read_conll, read_conllu
-from linmc.datasets._sequences.crfsuite import read_crfsuite
-from linmc.datasets._sequences.taskar import read_taskar
-from linmc.datasets._svmlight.reader import read_svmlight
-from linmc.datasets._tables.arff import read_arff
-from linmc.datasets._tables.fasttext import read_fasttext
-from linmc.datasets._tables.table import read_table
-from linmc.datasets._text import decode, unpack
+from linmc.datasets._parsed import Matrix, Parsed, place_of
+from linmc.datasets._text import decode
 
-_READERS = {
-    "svmlight": read_svmlight,
-    "csv": read_table,
-    "tsv": read_table,
-    "arff": read_arff,
-    "fasttext": read_fasttext,
-    "taskar": read_taskar,
-    "conllu": read_conllu,
-    "conll": read_conll,
-    "crfsuite": read_crfsuite,
-}
-_OPTIONS = {  # of the formats that take some, but not all
-    "arff": {"label", "text", "ignore"},
-    "conllu": {"label", "text"},
-    "conll": {"label", "text"},
-}
 _OTHER_LABEL = " If another column is the label, name it with --label."
 
 Cutter = Callable[[Matrix, np.ndarray], Sequence[Matrix]]  # from rows and starts to sequences
@@ -63,6 +42,8 @@ def read(
     decimal: str | None = None,
     header: bool | None = None,
     encoding: str | None = None,
+    group: Column | None = None,
+    independent: bool = False,
 ) -> Dataset:
     """Read a data file, which may be packed with gzip, bzip2 or xz.
 
@@ -74,9 +55,9 @@ def read(
         An earlier result, or a model made by ``linmc train``. X gets the same columns, labels
         join its classes, and the file may lack labels.
     format
-        ``"svmlight"``, ``"csv"``, ``"tsv"``, ``"arff"``, ``"fasttext"``, ``"npz"``,
-        ``"taskar"``, ``"conllu"``, ``"conll"`` or ``"crfsuite"``. By default it is told from the
-        name and the content.
+        ``"svmlight"``, ``"csv"``, ``"tsv"``, ``"jsonl"``, ``"parquet"``, ``"xlsx"``, ``"arff"``,
+        ``"fasttext"``, ``"npz"``, ``"taskar"``, ``"conllu"``, ``"conll"`` or ``"crfsuite"``. By
+        default it is told from the name and the content.
     label
         A table's label column: a name, or a number from 1. By default the one called label,
         class, target or y, else the only column of categories, else the last. In CoNLL, the tags.
@@ -88,7 +69,13 @@ def read(
         A table's delimiter, its decimal mark, and whether it has a header. By default they are
         told from the content.
     encoding
-        By default the one that a byte-order mark shows, else UTF-8, else Windows-1252.
+        By default it is told from the content.
+    group
+        A table's column whose rows belong together, such as a customer's. It is no feature. By
+        default a column that is named like an id may be taken.
+    independent
+        Whether the rows are independent draws: no group is guessed, and no column is left out
+        for its order.
 
     Raises
     ------
@@ -100,6 +87,7 @@ def read(
     given = Given(
         label=label, text=text, ignore=ignore, delimiter=delimiter, decimal=decimal, header=header
     )
+    given |= Given(group=group, independent=independent)
     return _read(path, like, format, encoding, Options.of(given), _cut)
 
 
@@ -111,7 +99,11 @@ def read_joined(
     encoding: str | None = None,
     **given: Unpack[Given],
 ) -> Dataset:
-    """As `read`, but sequences stay in one matrix, which is how the learners want them."""
+    """As `read`, but sequences stay in one matrix, which is how the learners want them.
+
+    With `every_row` and `like`, as for predicting, no row is left out, nor is a blank line among
+    lines of text. If any then lacks a label, y is None.
+    """
     from linmc._base.sequences import Sequences
 
     return _read(path, like, format, encoding, Options.of(given), Sequences)
@@ -126,16 +118,16 @@ def _read(
     cut: Cutter,
 ) -> Dataset:
     path = os.fsdecode(path)
-    schema = _schema_of(like)
+    schema = schema_of(like)
     if format is not None and format not in FORMATS:
         raise ValueError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}.")
     try:
-        return _dataset(path, _parse(path, schema, format, encoding, options), schema, cut)
+        return dataset_of(path, _parse(path, schema, format, encoding, options), schema, cut)
     except MemoryError:
         raise fault(path, "there is not enough memory to read it. Split the data.") from None
 
 
-def _schema_of(like: object) -> Schema | None:
+def schema_of(like: object) -> Schema | None:
     schema = like.schema if isinstance(like, Dataset) else getattr(like, "_schema", like)
     if like is None:
         return None
@@ -151,69 +143,37 @@ def _parse(
     path: str, like: Schema | None, format: str | None, encoding: str | None, options: Options
 ) -> Parsed:
     if os.path.isdir(path):
-        _check_format(path, "a folder of arrays", like, options)
+        check_format(path, "npz", like, options)
         return read_folder(path)
-    data, on_disk = unpack(path)
-    if not data:
+    content = unpack(path)
+    if not content.data:
         raise fault(path, "the file is empty.")
-    if data[:6] == b"\x93NUMPY":
+    if content.data[:6] == b"\x93NUMPY":
         raise fault(path, "this is one array. Name a folder with X.npy and y.npy, or an .npz file.")
-    zipped = data[:4] in (b"PK\3\4", b"PK\5\6") or suffix(path) == ".npz"
-    if format == "npz" or (format is None and zipped):
-        _check_format(path, "npz", like, options)
-        return read_npz(path, bytes(data))
+    format = format or binary_format(content)
+    if format and isinstance(binary := FORMATS[format], BinaryFormat):
+        check_format(path, format, like, options)
+        return binary.read(content, like, options)
 
-    text = decode(path, data, on_disk, encoding)
-    del data
+    text = decode(content, encoding)
+    del content
     notes = list(text.notes)
     if format is None:
         format = guess_format(text, like, options)
-        if format == "conll" and suffix(path) != ".conll" and like is None and not options.given:
+        if format == "conll" != by_name(path) and like is None and not options.given:
             notes.append("Read the file as CoNLL columns, token first and tag last.")
         elif format == "fasttext" and b"__label__" not in text:
             notes.append("Read each line as one text. For a table, give --format csv.")
-    if format == "tsv":
-        options = replace(options, delimiter=options.delimiter or "\t")
-    _check_format(path, format, like, options)
-    parsed = _READERS[format](text, like, options)
+    check_format(path, format, like, options)
+    reader = FORMATS[format]
+    assert not isinstance(reader, BinaryFormat)
+    parsed = reader.read(text, like, options)
     return replace(parsed, notes=notes + parsed.notes)
 
 
-def _check_format(path: str, format: str, like: Schema | None, options: Options) -> None:
-    """Refuse a format that does not go with the options, or with the training data."""
-    for name in () if format in ("csv", "tsv") else options.given:
-        if name not in _OPTIONS.get(format, ()):
-            raise fault(
-                path,
-                f"--{name} is for tables, and this is read as {format}. Drop it, or set --format.",
-            )
-    if like is None:
-        return
-    numbers, table, images = "rows of numbers", "a table with words or dates", "sequences of images"
-    tokens, attributes, features = "sentences", "sequences of named features", like.features
-    if isinstance(features, Tokens | Attributes):
-        trained = tokens if isinstance(features, Tokens) else attributes
-    elif isinstance(features, Table) and set(features.holds) != {NUMBER}:
-        trained = table
-    else:
-        trained = images if like.sequential else numbers
-    held = {
-        **dict.fromkeys(["csv", "tsv", "arff"], table if trained == table else numbers),
-        "fasttext": table if reads_one_text(like) else "one text a line",
-        "taskar": images,
-        "conllu": tokens,
-        "conll": tokens,
-        "crfsuite": attributes,
-    }.get(format, numbers)
-    if held != trained:
-        raise fault(
-            path,
-            f"read as {format}, it holds {held}, and the training data were {trained}. "
-            "Name another file, or set --format.",
-        )
-
-
-def _dataset(path: str, parsed: Parsed, schema: Schema | None, cut: Cutter) -> Dataset:
+def dataset_of(
+    path: str, parsed: Parsed, schema: Schema | None, cut: Cutter | None = None
+) -> Dataset:
     X, y, lines, notes = parsed.X, None, parsed.lines, parsed.notes
     if schema and X.shape[1] != schema.n_features:
         what = "row" if parsed.starts is None else "position of sequence 1"
@@ -227,7 +187,7 @@ def _dataset(path: str, parsed: Parsed, schema: Schema | None, cut: Cutter) -> D
         if problem := first_problem(labels, training=schema is None):
             raise _label_fault(path, parsed, *problem)
         if schema is None:
-            schema, notes = Schema(labels.spellings, parsed.features), notes + doubts(labels)
+            schema, notes = Schema.of(labels.spellings, parsed.features), notes + doubts(labels)
         elif matched := schema.labels.near_misses(labels.spellings):
             labels = labels.respelt(lambda text: matched.get(text, text))
             pairs = listed([f"{quoted(own)} as {quoted(known)}" for own, known in matched.items()])
@@ -242,10 +202,10 @@ def _dataset(path: str, parsed: Parsed, schema: Schema | None, cut: Cutter) -> D
         raise fault(path, message)
 
     if parsed.starts is None or lines is None:
-        return Dataset(X, y, schema, lines, tuple(notes), parsed.counters)
+        return Dataset(X, y, schema, lines, tuple(notes), parsed.groups, parsed.rows)
     starts = np.append(parsed.starts, len(lines)).astype(np.int64)
     words = None if y is None else _cut(y, starts)
-    return Dataset(cut(X, starts), words, schema, lines[parsed.starts], tuple(notes))
+    return Dataset((cut or _cut)(X, starts), words, schema, lines[parsed.starts], tuple(notes))
 
 
 def _is_chosen(parsed: Parsed) -> bool:
@@ -254,10 +214,12 @@ def _is_chosen(parsed: Parsed) -> bool:
 
 
 def _label_fault(path: str, parsed: Parsed, row: int, reason: str) -> ValueError:
-    if parsed.lines is None:
+    if parsed.lines is None and not parsed.label_column:
         return fault(f"{path}, y[{row}]", reason)
     reason += _OTHER_LABEL if _is_chosen(parsed) else ""
-    return fault(path, reason, parsed.lines[row], parsed.label_column)
+    return fault(
+        f"{path}, {place_of(row, parsed.lines, parsed.rows)}", reason, 0, parsed.label_column
+    )
 
 
 def _cut(X: Matrix, starts: np.ndarray) -> list[Matrix]:

@@ -1,26 +1,22 @@
-"""A text file, however it was packed and encoded, as UTF-8 with one kind of line end."""
+"""A text file, however it was encoded, as UTF-8 with one kind of line end."""
 
 import codecs
-import io
 import mmap
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
-from typing import IO
 
 import numpy as np
 
 from linmc._base import limits
-from linmc._base.messages import fault
+from linmc._base.messages import fault, quoted
+from linmc.datasets._content import Content
 
-_PACKED = re.compile(rb"\x1f\x8b|BZh[1-9](1AY&SY|\x17rE8P)|\xfd7zXZ\x00")
-_WIDE = ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
+_WORD = re.compile(r"[^\W\d_]{0,20}[^\x00-\x7f]+[^\W\d_]{0,20}")
 _PREAMBLE = re.compile(rb"(?:(?:#[^\n]*+|[ \t\f\v]*+)\n)*+")
 _CHUNK = 2**18
-_MAPPED_FROM = 2**24  # bytes: a copy of a large file costs about as much as parsing it
 
 
 @dataclass(frozen=True)
@@ -75,68 +71,19 @@ class Text:
         return [self.data[piece][:-1][:2000].decode(errors="ignore") for piece in pieces]
 
 
-def unpack(path: str) -> tuple[bytes | mmap.mmap, bool]:
-    """The bytes of a file or pipe, unpacked whatever its name, and whether they are so on disk."""
-    with open(path, "rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        _check_size(path, size)
-        on_disk = size > 0 and os.path.isfile(path)
-        data: bytes | mmap.mmap
-        if on_disk and size >= _MAPPED_FROM:
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        else:
-            data = file.read() if on_disk else _drain(path, file)
-    if not _PACKED.match(data):
-        return data, on_disk
-    from xopen import xopen
-
-    packed = io.BytesIO(data)
-    try:
-        return _drain(path, xopen(packed, "rb", threads=0), packed), False
-    except (ValueError, MemoryError):
-        raise
-    except Exception as error:  # each library has its own kinds
-        raise fault(path, f"the packed file is damaged or cut short ({error}).") from None
-
-
-def _drain(path: str, stream: IO[bytes], packed: IO[bytes] | None = None) -> bytes:
-    content = io.BytesIO()
-    while chunk := stream.read(_CHUNK):
-        content.write(chunk)
-        n_bytes = content.tell()
-        _check_size(path, n_bytes)
-        if packed and n_bytes > max(
-            limits.EXPANSION_APPLIES_FROM, limits.MAX_EXPANSION * packed.tell()
-        ):
-            raise fault(
-                path,
-                f"its first {packed.tell():,} bytes unpack to {limits.size(n_bytes)}, and the "
-                f"limit is {limits.MAX_EXPANSION} times the packed size. If that is right, unpack "
-                "it first.",
-            )
-    return content.getvalue()
-
-
-def _check_size(path: str, n_bytes: int) -> None:
-    if n_bytes > limits.MAX_UNPACKED:
-        raise fault(
-            path,
-            f"it holds {limits.size(n_bytes)} or more, and the limit is "
-            f"{limits.size(limits.MAX_UNPACKED)}. Use a folder with X.npy and y.npy.",
-        )
-    limits.require_memory(2 * n_bytes, f"{path}: reading it")  # the content, and its numbers
-
-
-def decode(path: str, raw: bytes | mmap.mmap, on_disk: bool, encoding: str | None = None) -> Text:
-    """Turn what `unpack` gives into `Text`."""
+def decode(content: Content, encoding: str | None = None) -> Text:
+    path, raw, on_disk = content
     notes: tuple[str, ...] = ()
     data = raw
     if encoding or np.frombuffer(raw, np.int8).min(initial=1) <= 0:  # not ASCII, or a zero byte
         data = bytes(raw)
-        found = encoding or _encoding(data)
-        if found == "cp1252" and not encoding:
-            notes = ("The file is not UTF-8: read it as Windows-1252 (--encoding sets another).",)
+        found = encoding or _encoding(path, data)
         data = _recode(path, data, found)
+        if not encoding and not found.upper().startswith("UTF-8"):
+            word = _WORD.search(decoded := data.decode())
+            example = quoted(word[0] if word else decoded[:20])
+            read = f"read it as {found}, which gives {example}"
+            notes = (f"The file is not UTF-8: {read} (--encoding sets another).",)
         if (at := data.find(0)) >= 0:
             message = "a zero byte: the file is damaged, is not text, or needs its --encoding."
             raise fault(path, message, data.count(b"\n", 0, at) + 1)
@@ -150,19 +97,14 @@ def decode(path: str, raw: bytes | mmap.mmap, on_disk: bool, encoding: str | Non
     return text
 
 
-def _encoding(data: bytes) -> str:
-    """One of the documented encodings. If none fits, UTF-8, whose failure says where.
+def _encoding(path: str, data: bytes) -> str:
+    from chardet import EncodingEra, detect
 
-    Left to rank them all, charset_normalizer takes short UTF-8 for Windows-1252 or for Chinese.
-    """
-    from charset_normalizer import from_bytes
-
-    # In UTF-16 and UTF-32, every line end and digit has a zero byte.
-    wide = data.count(0, 0, 4096) > 1 + data.count(b"\n", 0, 4096) / 2
-    names = _WIDE if wide else ["utf_8", "cp1252"]
-    found = from_bytes(data, cp_isolation=names, threshold=1e3, preemptive_behaviour=False)
-    fitting = [match.encoding for match in found]
-    return fitting[0] if fitting and "utf_8" not in fitting else "UTF-8"
+    era = EncodingEra.MODERN_WEB
+    found = detect(data, encoding_era=era, max_bytes=len(data), prefer_superset=True)["encoding"]
+    if found is None:
+        raise fault(path, "the file is damaged, is not text, or needs its --encoding.")
+    return found
 
 
 def _recode(path: str, data: bytes, encoding: str) -> bytes:

@@ -36,7 +36,8 @@ def is_taskar(table: list[list[str]]) -> bool:
 
 
 def read_taskar(text: Text, like: Schema | None, options: Options) -> Parsed:
-    layout = find_layout(text, choose_delimiter(text, None), header=None)
+    delimiter = choose_delimiter(text, None)
+    layout = find_layout(text.path, rows(text, delimiter), delimiter, options)
     if layout.width <= _PIXELS:
         raise fault(
             text.path,
@@ -59,13 +60,11 @@ def read_taskar(text: Text, like: Schema | None, options: Options) -> Parsed:
     broken = ~ends & (links != np.append(ids[1:], np.nan))
     if broken.any():
         row = int(broken.argmax())
-        raise fault(
-            text.path,
+        message = (
             f"sequence {ends[:row].sum() + 1} goes on with letter {links[row]:.15g}, which is not "
-            "on the next line. The last letter of a word has -1 here. Is the file cut short?",
-            grid.lines[row],
-            _NEXT + 1,
+            "on the next line. The last letter of a word has -1 here. Is the file cut short?"
         )
+        raise grid.fault(text.path, message, row, _NEXT + 1)
     return Parsed(
         np.ascontiguousarray(X),
         grid.texts[_LETTER],

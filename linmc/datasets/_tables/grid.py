@@ -7,15 +7,17 @@ say what is wrong, and where.
 import os
 import warnings
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 from io import BytesIO
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from linmc._base.limits import require_memory
 from linmc._base.messages import counted, fault, quoted
 from linmc._schema.coded import Coded
-from linmc._schema.values import MISSING
+from linmc._schema.values import MISSING, spell
+from linmc.datasets._parsed import place_of
 from linmc.datasets._tables.cells import Row, filled_width, rows
 from linmc.datasets._tables.layout import Layout
 from linmc.datasets._text import Text
@@ -26,40 +28,99 @@ if TYPE_CHECKING:
 _PANDAS_FROM = 2**20  # bytes: less is read before pandas would be imported
 
 
-class Grid(NamedTuple):
-    numbers: np.ndarray  # the columns that are parsed already. NaN is a blank
+@dataclass(frozen=True)
+class Grid:
+    numbers: np.ndarray  # the columns of a text that are parsed already. NaN is a blank
     parsed: list[int]  # which columns those are
-    texts: dict[int, Coded]  # all others
-    lines: np.ndarray  # of each row
+    texts: dict[int, Coded]  # the columns that are as they are spelt
+    lines: np.ndarray | None  # of each row
+    typed: dict[int, np.ndarray] = field(
+        default_factory=dict
+    )  # that came as numbers, dates or lists
+    rows: np.ndarray | None = None  # the positions of these among the source's, unless all
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.numbers)
+
+    def taken(self, rows: np.ndarray) -> "Grid":
+        return Grid(
+            self.numbers[rows],
+            self.parsed,
+            {column: cells.taken(rows) for column, cells in self.texts.items()},
+            None if self.lines is None else self.lines[rows],
+            {column: values[rows] for column, values in self.typed.items()},
+            rows if self.rows is None else self.rows[rows],
+        )
+
+    def place(self, row: int) -> str:
+        """A row, for a message."""
+        return place_of(row, self.lines, self.rows)
+
+    def fault(self, path: str, message: str, row: int, column: int | str = 0) -> ValueError:
+        return fault(f"{path}, {self.place(row)}", message, 0, column)
+
+    def cells(self, column: int) -> Coded:
+        """Any column as it is spelt, or would be."""
+        if column in self.texts:
+            return self.texts[column]
+        if column in self.typed:
+            return spelt(self.typed[column])
+        return spelt(self.numbers[:, self.parsed.index(column)])
+
+
+def spelt(cells: "np.ndarray | pd.Series") -> Coded:
+    """A column of any type, as a file would spell it."""
+    import pandas as pd
+
+    column = pd.Series(cells, dtype=cells.dtype)
+    if column.dtype == object:  # which may hold lists, and has True equal to 1
+        pairs = zip(column.tolist(), column.isna().tolist(), strict=True)
+        return Coded.of(["" if blank else spell(value) for value, blank in pairs])
+    codes, distinct = column.factorize(use_na_sentinel=False)
+    pairs = zip(distinct.tolist(), distinct.isna().tolist(), strict=True)
+    merged = Coded.of(["" if blank else spell(value) for value, blank in pairs])
+    return Coded(merged.spellings, merged.codes[codes])
 
 
 def read_grid(
-    text: Text, layout: Layout, numeric: Collection[int], decimal: str, *, blanks: bool
+    text: Text,
+    layout: Layout,
+    numeric: Collection[int],
+    decimal: str,
+    *,
+    blanks: bool,
+    blank_rows: bool = False,
 ) -> Grid:
     """The table, with those of the `numeric` columns parsed that pandas can parse."""
+    if blank_rows and layout.width == 1:
+        table = rows(text, layout.delimiter, layout.start, blank=True)
+        return grid_of(text.path, table, layout, blank_rows=True)
     large = len(text.data) >= _PANDAS_FROM
     grid = _in_bulk(text, layout, set(numeric), decimal, blanks) if large else None
     return grid or _row_by_row(text, layout)
 
 
-def grid_of(table: Iterable[Row], width: int) -> Grid:
-    """These rows, of which none has fewer cells than `width`."""
+def grid_of(path: str, table: Iterable[Row], layout: Layout, blank_rows: bool = False) -> Grid:
+    """These rows. With `blank_rows`, a blank one in a table of one column is a blank cell.
+
+    So each line of such a file gets its prediction, but for the blank lines at its end.
+    """
+    width, lines, n_rows = layout.width, [], 0
     cells: list[str] = []
-    lines = []
     for line, row in table:
-        cells += row[:width]
-        lines.append(line)
-    texts = {column: Coded.of(cells[column::width]) for column in range(width)}
-    return Grid(np.empty((len(lines), 0)), [], texts, np.array(lines))
+        if any(row) or (blank_rows and width == 1):
+            if 0 < len(row) < width or any(row[width:]):
+                raise _ragged(path, layout, line, row)
+            cells += row[:width] or [""]
+            lines.append(line)
+            n_rows = len(lines) if row else n_rows
+    texts = {column: Coded.of(cells[column : n_rows * width : width]) for column in range(width)}
+    return Grid(np.empty((n_rows, 0)), [], texts, np.array(lines[:n_rows]))
 
 
 def _row_by_row(text: Text, layout: Layout) -> Grid:
-    def checked(row: Row) -> Row:
-        if len(row.cells) < layout.width or any(row.cells[layout.width :]):
-            raise _ragged(text.path, layout, *row)
-        return row
-
-    return grid_of(map(checked, rows(text, layout.delimiter, layout.first_line)), layout.width)
+    return grid_of(text.path, rows(text, layout.delimiter, layout.first_line), layout)
 
 
 def _ragged(path: str, layout: Layout, line: int, cells: list[str]) -> ValueError:
@@ -68,6 +129,8 @@ def _ragged(path: str, layout: Layout, line: int, cells: list[str]) -> ValueErro
     advice = (
         "Fill the row in, or remove it."
         if width < layout.width
+        else "Give that column a name, or empty it."
+        if not layout.delimiter
         else f"Quote any cell that holds {layout.delimiter!r}, or set another --delimiter."
     )
     own = f"only the cell {quoted(cells[0])}" if width == 1 else counted(width, "cell")
