@@ -9,12 +9,6 @@ if TYPE_CHECKING:
     from linmc._certificates import risk_bound
     from linmc._inspection import evaluate, explain, suspects, verify
     from linmc._model import Model, load
-    from linmc._models.bounds import risk_bound
-    from linmc._models.certified import CertifiedClassifier
-    from linmc._models.flat import MinNormClassifier, PerceptronClassifier
-    from linmc._models.loading import load
-    from linmc._models.logistic import LogisticClassifier
-    from linmc._models.sequence import SequenceClassifier
     from linmc._sklearn import (
         CertifiedClassifier,
         LogisticClassifier,

@@ -4,6 +4,7 @@ Each holds the counts behind its bound, and is stored as it stands. The audit co
 function that counted in training, and compares.
 """
 
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Annotated, ClassVar, NamedTuple
 
@@ -22,7 +23,7 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 
 class Advice(NamedTuple):
     purpose: str  # such as "For a bound"
-    changes: dict[str, object]  # to the options of `train`
+    changes: Mapping[str, object]  # to the options of `train`
 
 
 class Stored(Struct, frozen=True, forbid_unknown_fields=True):
@@ -45,7 +46,7 @@ class _Certificate(Stored, frozen=True, tag_field="method"):
         return []
 
 
-class Compression(_Certificate, frozen=True, tag="campi-garatti"):
+class StableCompression(_Certificate, frozen=True, tag="campi-garatti"):
     """The model is a function of a few examples, and is right on all others."""
 
     method = "campi-garatti"
@@ -152,7 +153,7 @@ class Cause(StrEnum):
     ZERO_WEIGHT = "an example with a weight of zero can be wrong without being kept"
     GROUPS = "the rows come in groups, and a bound for new groups needs a reserve"
     UNKNOWN_GROUPS = "rows that share a value of {} may belong together"
-    OVERSAMPLED = "most rows of the class {} have copies, as after oversampling, so a test on them is too easy"
+    OVERSAMPLED = "most rows of the class {} have copies, as after oversampling"
     ORDERED = "the rows are in order of their labels, and {} gives that order away"
     PICKED = "its training examples were picked for being wrong, and so are not independent"
     RESERVED = "the bound is that of the model with its reserve"
@@ -222,7 +223,7 @@ class NoBound(_Certificate, frozen=True, tag="none"):
         return [Advice("For a bound", {})]
 
 
-Certificate = Compression | AgnosticCompression | HoldOut | PickToLearn | NoBound
+Certificate = StableCompression | AgnosticCompression | HoldOut | PickToLearn | NoBound
 
 
 def _rests_on(n_kept: int, n_distinct: int, unit: str) -> str:

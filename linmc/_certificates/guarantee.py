@@ -182,7 +182,7 @@ class Guarantee(Stored, frozen=True):
         return chosen
 
     def price_on(self, batches: Iterable[Scored]) -> float:
-        """The share answered, the mean size of a set, or whichever of precision and recall is free."""
+        """The share answered, the mean size of a set, or the other of precision and recall."""
         total, n = 0, 0
         for scores, true, _ in batches:
             if self.target is None:

@@ -44,10 +44,10 @@ class Prover:
     def prove_with(self, thresholds: tuple[float, ...] | None) -> Proof:
         """The same, given the list of thresholds to test, and with no complaint."""
         fitted, plan, counted = self.fitted, self.reserve.plan, self._split.counted
-        guarantee = plan.promise and self._guarantee(plan.promise, thresholds)
+        guarantee = self._guarantee(plan.promise, thresholds) if plan.promise else None
         n_choices, n_spent = 1, 0
         if guarantee and guarantee.target is not None:
-            # The labels depend on the threshold. A rank's is one of the rows, which counts as wrong.
+            # The labels depend on the threshold. A rank's is a row, which counts as wrong.
             n_choices, n_spent = (len(thresholds), 0) if thresholds else (len(counted), 1)
             marks = [guarantee.labels(b.scores) != b.true for b in fitted.scored(counted)]
             wrong = np.concatenate(marks).astype(float)

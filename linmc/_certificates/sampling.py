@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self, TypeAlias
 
 import numpy as np
-from scipy import sparse
 
 from linmc._base.arrays import Matrix
 from linmc._base.messages import quoted
@@ -104,7 +103,7 @@ def _is_ordered(labels: np.ndarray) -> bool:
     m = len(labels)
     chance = float(np.square(np.bincount(labels) / m).sum())
     excess = np.count_nonzero(labels[1:] == labels[:-1]) - m * chance
-    return m >= _FEWEST_ORDERED and excess > 4 * math.sqrt(m * chance * (1 - chance))
+    return m >= _FEWEST_ORDERED and float(excess) > 4 * math.sqrt(m * chance * (1 - chance))
 
 
 def _rising_column(X: Raw) -> str | None:
@@ -116,7 +115,8 @@ def _rising_column(X: Raw) -> str | None:
 
 
 def _is_monotone(values: np.ndarray) -> np.ndarray:
-    return (values[1:] > values[:-1]).all(axis=0) | (values[1:] < values[:-1]).all(axis=0)
+    later, earlier = values[1:], values[:-1]
+    return np.asarray((later > earlier).all(axis=0) | (later < earlier).all(axis=0))
 
 
 def _is_coarse(X: Raw) -> bool:
@@ -136,11 +136,11 @@ def _columns(X: Raw, monotone: bool = False) -> Iterator[tuple[str, np.ndarray]]
     """The columns that are not all zero, by name. `monotone` skips those that plainly are not."""
     if X is None or isinstance(X, Sequences):
         return
-    if hasattr(X, "iloc"):
+    if hasattr(X, "iloc") and not isinstance(X, np.ndarray):
         yield from ((quoted(str(name)), cells.to_numpy()) for name, cells in X.items())
         return
     seen = X[:_FEWEST_ORDERED] if monotone else X
-    filled = np.bincount(seen.indices) if sparse.issparse(X) else np.ones(X.shape[1])
+    filled = np.ones(X.shape[1]) if isinstance(seen, np.ndarray) else np.bincount(seen.indices)
     wanted = np.flatnonzero(filled)
     if monotone:
         wanted = wanted[_is_monotone(_dense(seen[:, wanted]))]

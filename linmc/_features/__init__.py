@@ -1,5 +1,13 @@
 """From the columns of a table to features."""
 
 from linmc._features.encoder import Encoder
+from linmc._features.feature_dicts import (
+    Arrays,
+    Vocabulary,
+    are_feature_dicts,
+    as_matrix,
+    vectorise,
+)
+from linmc._features.inputs import Plan
 
-__all__ = ["Encoder"]
+__all__ = ["Arrays", "Encoder", "Plan", "Vocabulary", "are_feature_dicts", "as_matrix", "vectorise"]

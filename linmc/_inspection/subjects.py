@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from linmc._base.labelled import Labelled
 from linmc._model import Record, features_of
-from linmc._training import given, labelled, read
+from linmc._training import ReadOptions, given, labelled, read
 from linmc.datasets import Dataset
 
 
@@ -30,12 +30,12 @@ class HowToRead(TypedDict, total=False):
 def record_of(model: object) -> Record:
     if not hasattr(type(model), "record"):
         raise ValueError(
-            f"model must be a linmc.Model or a fitted estimator of linmc, not a {type(model).__name__}."
+            f"model must be a linmc.Model or an estimator of linmc, not a {type(model).__name__}."
         )
     return model.record  # type: ignore[attr-defined]
 
 
-def read_for(record: Record, data: object, y: object, reading: HowToRead) -> Dataset:
+def read_for(record: Record, data: object, y: object, reading: ReadOptions) -> Dataset:
     """The data with the model's columns, and with its groups if they have that column."""
     if unknown := sorted(reading.keys() - HowToRead.__annotations__.keys()):
         raise TypeError(f"There is no option {unknown[0]!r}.")

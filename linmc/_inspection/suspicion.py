@@ -97,7 +97,8 @@ def _margins(record: Record, sample: Labelled) -> tuple[np.ndarray, np.ndarray]:
     if predictor.transitions is not None:
         owners, pairs = pairs_of(record, labels, sample.starts)
         own_scores += np.bincount(owners, predictor.transitions.flat[pairs], len(sample))
-    (best, second), scores, _ = predictor.rank(sample.X, 2)
+    labels, scores, _ = predictor.rank(sample.X, 2)
+    best, second = labels[0], labels[1]
     is_best = sample.errors(best) == 0
     rivals = np.where(is_best.repeat(sample.lengths), second, best)
     return own_scores - np.where(is_best, scores[:, 1], scores[:, 0]), rivals

@@ -37,19 +37,19 @@ def verify(
     """
     record, delta = record_of(model), fraction(option("delta"), delta)
     several = y is None and isinstance(data, list) and all(map(is_path, data))
-    sources = data if several and isinstance(data, list) else [data]
+    sources: list[object] = data if several and isinstance(data, list) and data else [data]
     stored, features = record.reading or {}, record.schema.features
     listed_by_file = (
         isinstance(features, Indices | Tokens | Attributes) and record.reading is not None
     )
-    if listed_by_file and sources and is_path(sources[0]):
+    if listed_by_file and is_path(sources[0]):
         # Read afresh, as training did: reading like the model would hide a feature that was added.
-        datasets = read_shares(sources, stored | given(**reading))
+        datasets = read_shares([*filter(is_path, sources)], stored | given(**reading))
         if datasets[0].schema.features != features:
             return Verification.failed("data", "the model was trained on other features", delta)
     else:
         layout = {name: stored[name] for name in _LAYOUT if name in stored and is_path(sources[0])}
-        datasets = [read_for(record, one, y, layout | reading) for one in sources]  # type: ignore[operator]
+        datasets = [read_for(record, one, y, {**layout, **reading}) for one in sources]
     with frontend().progress("Auditing") as update:
         audit = Audit(record, datasets, Job(report=lambda now: update(now.summary)))
         checks = audit.run()

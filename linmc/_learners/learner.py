@@ -9,7 +9,7 @@ import numpy as np
 from linmc._base.frontend import option
 from linmc._base.labelled import Labelled
 from linmc._base.messages import counted
-from linmc._certificates import Cause, Certificate, Compression, NoBound, Sampling
+from linmc._certificates import Cause, Certificate, NoBound, Sampling, StableCompression
 from linmc._engine import has_numba
 from linmc._learners.options import Options
 from linmc._learners.solution import Solution
@@ -85,7 +85,7 @@ class Learner:
 
     def _count(self, solution: Solution, shares: Shares, n_distinct: int) -> Certificate:
         n_absent = count_absent(shares, solution.kept)
-        return Compression(n_distinct, len(solution.kept), n_absent, len(self.options.C))
+        return StableCompression(n_distinct, len(solution.kept), n_absent, len(self.options.C))
 
     def _map(self, sample: Labelled) -> FeatureMap:
         return self.options.feature_map(sample.n_features, len(sample.classes))

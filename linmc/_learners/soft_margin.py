@@ -11,10 +11,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from linmc._base.labelled import Labelled
-from linmc._certificates import Cause, Certificate, Compression, NoBound
+from linmc._certificates import Cause, Certificate, NoBound, StableCompression
 from linmc._learners.learner import (
     ROUNDING,
     Check,
@@ -77,12 +76,12 @@ class SoftMargin(Learner):
             return NoBound.because(Cause.GAP)
         counted = np.flatnonzero(~(self._slacks(solution, shares) > moves))
         n_absent = count_absent(shares, counted)
-        return Compression(n_distinct, len(counted) + 1, n_absent, len(self.options.C))
+        return StableCompression(n_distinct, len(counted) + 1, n_absent, len(self.options.C))
 
     def _reach(self, sample: Labelled) -> np.ndarray:
         """At least the norm of each of an example's atoms, from that example alone."""
         rows = sample.rows
-        if sparse.issparse(rows):
+        if not isinstance(rows, np.ndarray):
             squares = np.asarray(rows.astype(float).power(2).sum(axis=1)).ravel()
         else:
             squares = np.einsum("ij,ij->i", rows, rows, dtype=float)

@@ -1,4 +1,4 @@
-"""A trained model and its file. To load one and predict rows takes NumPy and SciPy, and no engine."""
+"""A trained model and its file. Loading one and predicting rows needs no engine."""
 
 from linmc._model import container, statements
 from linmc._model.attributes import FittedAttributes

@@ -9,8 +9,7 @@ from linmc._base.arrays import Matrix, numbers
 from linmc._base.frontend import DataWarning, warn
 from linmc._base.messages import counted
 from linmc._base.sequences import Sequences, as_list, offsets
-from linmc._features.feature_dicts import Arrays, are_feature_dicts, as_matrix
-from linmc._features.inputs import Plan
+from linmc._features import Arrays, Plan, are_feature_dicts, as_matrix
 from linmc._model.predictor import SequencePredictor
 from linmc._model.record import Record
 from linmc._schema.coded import Coded

@@ -7,13 +7,13 @@ from linmc._certificates import (
     AgnosticCompression,
     Cause,
     Certificate,
-    Compression,
     Guarantee,
     HoldOut,
     NoBound,
     PickToLearn,
     Promise,
     ReservePlan,
+    StableCompression,
     Tally,
 )
 from linmc._model.description import ReserveDescription
@@ -35,7 +35,7 @@ class _OldCertificate(Struct):
         if self.approximate:  # that bound took a soft margin for its optimum, and could be false
             return NoBound.because(Cause.GAP)
         if self.n_errors is None:
-            return Compression(*counts, self.n_choices)
+            return StableCompression(*counts, self.n_choices)
         return AgnosticCompression(*counts, self.n_errors)
 
 

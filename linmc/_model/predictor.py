@@ -122,7 +122,7 @@ class Predictor:
             yield rows, scores
 
     def _product(self, X: Matrix) -> np.ndarray:
-        """A single sparse row, as a server gets them, is scored without making the weights dense."""
+        """One sparse row, as a server gets them, is scored without making the weights dense."""
         table = self._by_feature
         if table is None or isinstance(X, np.ndarray) or X.shape[0] != 1:
             return X @ self.coef.T
@@ -148,14 +148,16 @@ class Predictor:
 
 
 class RowPredictor(Predictor):
-    def labels(self, X: Matrix) -> np.ndarray:
+    def labels(self, X: Matrix | Sequences) -> np.ndarray:
+        assert not isinstance(X, Sequences)
         if self.guarantee:
             return self.from_tables(X, self.guarantee.labels)
         if self.n_classes == 2:
             return self._collect(X, lambda scores: (scores[:, 0] > 0).astype(np.intp))
         return self._collect(X, lambda scores: scores.argmax(axis=1))
 
-    def rank(self, X: Matrix, n: int) -> Ranking:
+    def rank(self, X: Matrix | Sequences, n: int) -> Ranking:
+        assert not isinstance(X, Sequences)
         shape = X.shape[0], min(n, self.n_classes)
         labels, scores, shares = np.empty(shape, np.intp), np.empty(shape), np.empty(shape)
         for rows, table in self.tables(X):
@@ -173,11 +175,11 @@ class SequencePredictor(Predictor):
         assert isinstance(psi, WordMap)
         return decoder(psi, self._weights.dense)
 
-    def labels(self, X: Sequences) -> np.ndarray:
+    def labels(self, X: Matrix | Sequences) -> np.ndarray:
         X = self.checked(X)
         return self.decoder.decode(X.rows, X.starts)
 
-    def rank(self, X: Sequences, n: int) -> Ranking:
+    def rank(self, X: Matrix | Sequences, n: int) -> Ranking:
         X = self.checked(X)
         labels, scores = self.decoder.n_best(X.rows, X.starts, n)
         if not self._probabilistic:

@@ -8,8 +8,7 @@ import numpy as np
 
 from linmc._base.labelled import Labelled, LabelledSequences
 from linmc._certificates import Count, Proof, Reserve, Share, Size, Stored
-from linmc._features import Encoder
-from linmc._features.feature_dicts import Vocabulary
+from linmc._features import Encoder, Vocabulary
 from linmc._learners import Learner, Options, Solution, learner_of
 from linmc._model.predictor import Predictor, predictor_of
 from linmc._schema.features import Attributes

@@ -115,7 +115,9 @@ class Report(Result):
             return []
         share = {} if reserve else {"reserve": 0.2}
         if isinstance(certificate, NoBound):
-            return [Advice(purpose, changes | share) for purpose, changes in certificate.advice()]
+            return [
+                Advice(purpose, {**changes, **share}) for purpose, changes in certificate.advice()
+            ]
         if (bound := certificate.bound(delta)) <= _WEAK:
             return []
         if reserve and measured:

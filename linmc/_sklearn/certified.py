@@ -142,7 +142,7 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             judged, reserve = fit_around(plan, len(given.labels), given.groups, judge)
             self._proof = Prover(judged, reserve, delta).prove()
         except BaseException:
-            vars(self).pop("estimator_", None)
+            self.__dict__.pop("estimator_", None)
             raise
         if isinstance(judged, Trained):
             self._record = judged.completed(self._proof, reserve, delta)
@@ -273,8 +273,8 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             share = fraction("reserve", self.reserve)
         elif (share := self.reserve) != 1 or self.rounds or last is not self.estimator:
             raise ValueError(
-                "A frozen estimator may have been fitted on the very rows that would test it. If it "
-                "has seen none of these, freeze all of it and say reserve=1.0, with no rounds."
+                "A frozen estimator may have been fitted on the very rows that would test it. If "
+                "it has seen none of these, freeze all of it and say reserve=1.0, with no rounds."
             )
         promise = Promise.among(
             max_error=self.max_error,

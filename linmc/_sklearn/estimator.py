@@ -58,7 +58,7 @@ class Estimator(FittedAttributes, BaseEstimator):
         """Fit, and return the state for a warm start."""
         if n_devices is not None:
             n_devices = integer("n_devices", n_devices)
-        data = replace(data, groups=vars(self).pop("_groups", data.groups))
+        data = replace(data, groups=self.__dict__.pop("_groups", data.groups))
         job = Job(n_devices=n_devices, start=start, report=_print if self.verbose else None)
         trained = run(data, options, None, 0.05, Setting(job))
         record = trained.record
@@ -92,7 +92,8 @@ def as_labels(y: ArrayLike) -> ArrayLike:
         return y
     if (missing := np.flatnonzero(pd.isna(y if isinstance(y, Sized) else np.asarray(y)))).size:
         raise ValueError(
-            f"The label of row {missing[0]} is missing (None or NaN). Fill it in, or remove the example."
+            f"The label of row {missing[0]} is missing (None or NaN). Fill it in, or remove the "
+            "example."
         )
     dtype = getattr(getattr(y, "dtype", None), "numpy_dtype", None)
     return np.asarray(y, dtype) if dtype is not None and dtype.kind in "biu" else y

@@ -54,7 +54,7 @@ class _FlatClassifier(ClassifierMixin, Estimator):
             checked, y = validate_data(self, X, as_labels(y), **_ACCEPTED)
         except ValueError as error:
             if _has_words(X):
-                message = "X has words, and this estimator takes numbers. linmc.train takes tables and texts."
+                message = "X has words, not numbers. For tables and texts, use linmc.train."
                 raise ValueError(f"{message} ({error!s:.200})") from None
             raise
         check_classification_targets(y)

@@ -64,8 +64,8 @@ class Given:
         if table is None:
             prints = np.frombuffer(b"".join(map(_hashed, self.X)), np.uint64)  # type: ignore[call-overload]
         elif isinstance(table, pd.DataFrame):
-            cells = table.astype(
-                {name: str for name, kind in table.dtypes.items() if kind == object}
+            cells = table.apply(
+                lambda column: column.map(str) if column.dtype.kind == "O" else column
             )
             prints = pd.util.hash_pandas_object(cells, index=False).to_numpy()
         else:

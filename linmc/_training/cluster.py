@@ -26,7 +26,8 @@ def join_job(n_devices: int | None, coordinator: str | None, size: int, rank: in
         if len(set(counts := [len(jax.local_devices(other)) for other in range(size)])) > 1:
             raise ValueError(
                 f"The processes have {listed(counts, 20)} devices, and each must have the same "
-                f"number. Set CUDA_VISIBLE_DEVICES, or on CPUs give each the same {option('devices')}."
+                "number. Set CUDA_VISIBLE_DEVICES, or on CPUs give each the same "
+                f"{option('devices')}."
             )
         peers.gather(None)
     return peers

@@ -26,10 +26,9 @@ def diagnose(trained: Trained) -> Iterator[Warning]:
     if not settled:
         state = record.learner.unfinished(solution, scaling)
         if trained.fit and trained.fit.stalled:
-            state = (
-                f"can get no further, as precision is lost: {_sizes(record, trained.examples.parts[0])}. "
-                f"More passes cannot help. Try {scaling}."
-            )
+            sizes = _sizes(record, trained.examples.parts[0])
+            advice = f"More passes cannot help. Try {scaling}."
+            state = f"can get no further, as precision is lost: {sizes}. {advice}"
         passes = counted(solution.n_iter, "pass")
         yield NotConvergedWarning(f"Training did not converge: after {passes} the model {state}")
 

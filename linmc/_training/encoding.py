@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from linmc._base.labelled import Labelled
+from linmc._base.labelled import Labelled, LabelledSequences
 from linmc._base.limits import memory, require_memory
 from linmc._features import Encoder
 from linmc._learners import Options
@@ -77,7 +77,7 @@ def _balancing(totals: np.ndarray) -> np.ndarray:
 
 def _stays_sparse(sample: Labelled, peers: Peers) -> bool:
     """Sparse rows are made dense if few of their entries are zero. All processes decide alike."""
-    if sample.X is not sample.rows:  # sequences stay as they are
+    if isinstance(sample, LabelledSequences):
         return sample.is_sparse
     size = len(sample) * sample.n_features
     stays = sample.is_sparse and (sample.rows.size < _DENSE_FROM * size or 8 * size > memory() / 4)

@@ -13,7 +13,7 @@ from linmc._base.frontend import frontend, option
 from linmc._base.labelled import Labelled
 from linmc._base.labels import check_classes, flat_labels
 from linmc._base.sequences import Sequences, as_list
-from linmc._features.feature_dicts import vectorise
+from linmc._features import vectorise
 from linmc._model import (
     Reading,
     Record,
@@ -88,7 +88,12 @@ def read(data: object, y: object, options: ReadOptions, like: Record | None = No
         found = _dataset(data, y, options, like)
     else:
         found = _in_memory(list(data) if isinstance(data, Iterator) else data, y, options, like)
-    return found if group is None else replace(found, groups=groups_of(group, found.n_examples))
+    if group is None:
+        return found
+    values = np.asarray(group)
+    if found.rows is not None and values.ndim and len(values) > found.rows[-1]:
+        values = values[found.rows]  # some rows had no label
+    return replace(found, groups=groups_of(values, found.n_examples))
 
 
 def read_shares(paths: Sequence[Path], options: ReadOptions, peers: Peers = ALONE) -> list[Dataset]:
@@ -144,7 +149,8 @@ def numbered(
     A file's labels are text, so a label that equals no class may still be spelt as one.
     """
     found, inverse = np.unique(labels, return_inverse=True)
-    known, new = classes.tolist(), []
+    known = classes.tolist()
+    new: list[object] = []
     by_value = dict(zip(known, range(len(known)), strict=True))
     by_spelling = dict(zip(_spellings(known, schema), range(len(known)), strict=True))
     codes = []
@@ -202,10 +208,8 @@ def _in_memory(data: object, y: object, options: ReadOptions, like: Record | Non
     if not sequential and (table := _as_table(data, like)) is not None:
         _refuse(options, "a table in memory", *_FOR_FRAMES)
         texts = {"text": "text"} if table is not data and list(table) == ["text"] else {}
-        if like is None:
-            return _noted(from_frame(table, y, **texts | dict(options)))  # type: ignore[arg-type]
-        found = _noted(from_frame(table, like=like.schema, **options))  # type: ignore[arg-type]
-        return found if y is None else replace(found, y=flat_labels(y, found.X))
+        how = {"like": like.schema} if like else texts
+        return _noted(from_frame(table, y, **how | dict(options)))  # type: ignore[arg-type]
     _refuse(options, "arrays or sequences", *["group"] * bool(like))
     if like:
         X = features_of(like, data) if sequential or not like.encoder else numbers(data)

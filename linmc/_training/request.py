@@ -148,7 +148,7 @@ class Request:
                 bool(self.rounds) and self.checkpoint is not None
             ),
             "{group} and {independent} exclude each other.": self.grouped and self.independent,
-            "A reserve and {group} are for one process. With several, hold out a file to evaluate.": (
+            "A reserve and {group} are for one process. With several, hold out a test file.": (
                 shared and (bool(self.reserve) or self._uses_reserve or self.grouped)
             ),
             "{coordinator}, {processes} and {process_id} go together.": 0 < cluster.count(None) < 3,

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from linmc._base.labelled import Labelled
-from linmc._learners import LATTICE, Options, Weights, learner_of
+from linmc._learners import LATTICE, Options, Solution, learner_of
 from linmc._model import predictor_of
 from linmc._peers import Peers
 from linmc._solvers import Job, State
@@ -108,7 +108,7 @@ class _Folds:
         )
         self._job = replace(job, start=None, resume=False, report=self._job.report)
 
-        weights = Weights(len(fit.weights), fit.weights)
+        weights = Solution.of(fit, C).weights
         predictor = predictor_of(self._options, sample.n_features, len(sample.classes), weights)
         if sample.is_mapped or not held_out.any():
             errors = sample.errors(predictor.labels(sample.X))[held_out]

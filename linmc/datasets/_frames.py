@@ -53,9 +53,6 @@ def from_frame(
         options = replace(options, label=table.columns.tolist()[-1])
     schema = schema_of(like)
     parsed = read_frame(_NAME, table, schema, options)
-    if y is not None:
-        notes = [note for note in parsed.notes if not note.startswith("Took column")]
-        parsed = replace(parsed, notes=notes)
     if schema is not None:
         return dataset_of(_NAME, parsed, schema)
     assert isinstance(parsed.features, Columns)

@@ -128,7 +128,7 @@ def _read(
 
 
 def schema_of(like: object) -> Schema | None:
-    schema = like.schema if isinstance(like, Dataset) else getattr(like, "_schema", like)
+    schema = getattr(like, "schema", like)
     if like is None:
         return None
     if not isinstance(schema, Schema):

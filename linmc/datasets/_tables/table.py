@@ -140,7 +140,7 @@ class TableReader:
             many = [c for c in words if len(grid.cells(c).spellings) > _MOST_CLASSES]
             guess, (label, note) = label, self.chooser.label_among(kinds | dict.fromkeys(many, ID))
             if label == guess:
-                self.notes.append(note)
+                self.notes += [note] * (self.chooser.label is None)
                 return converter, kinds, label
 
     def _groups(self, grid: Grid, label: int | None) -> tuple[Groups, int | None]:
