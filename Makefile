@@ -13,10 +13,11 @@ lint: .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 benchmarks: .venv/has-benchmarks
 	for name in commands soft_margin hard_margin flat logistic tagger words structured \
-		certificates tables reading device large_jobs theory; do \
+		bounds guarantees certificates serving tables reading device large_jobs theory; do \
 		$(BIN)/python -m benchmarks.$$name || exit; done
 
 $(BIN)/python:

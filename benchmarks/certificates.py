@@ -1,33 +1,27 @@
-"""Each certificate against the test error, and what certificates and the search for C cost.
-
-A public set's training and test files are pooled, reshuffled and split at their old sizes, since
-several test files come from other writers or dates, and no bound covers that.
-"""
+"""Each certificate against the test error, and what certificates and the search for C cost."""
 
 import subprocess
 import tempfile
 import time
 import warnings
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.base import BaseEstimator
-from sklearn.datasets import dump_svmlight_file, load_svmlight_files
+from sklearn.datasets import dump_svmlight_file
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 
 from linmc import CertifiedClassifier, MinNormClassifier, SequenceClassifier
-from linmc._models.estimator import model_of
 from linmc.datasets import read
 
 from . import data
 from .measuring import in_turns, main, seconds, table, timed
 
-SETS = ("dna", "pendigits", "clinc150", "20news")
-TEXTS = ("clinc150", "20news")
+SETS = ("dna", "pendigits", "20news")
+TEXTS = ("20news",)
 
 
 def gaussian(m: int) -> tuple[np.ndarray, np.ndarray]:
@@ -38,23 +32,14 @@ def gaussian(m: int) -> tuple[np.ndarray, np.ndarray]:
     return X, np.where(random.random(m) < 0.1, (y + random.integers(1, 5, m)) % 5, y)
 
 
-@cache
-def pooled(name: str) -> tuple[np.ndarray | sp.csr_matrix, np.ndarray, int]:
-    """All rows, with nothing fitted to them, and the size of the training file."""
+def reshuffled(name: str) -> data.Split:
     if name == "noisy Gaussian":
-        return *gaussian(40_000), 20_000
-    if name in TEXTS:
-        files = [str(data.public(f"{name}/{name}.{part}.svm.gz")) for part in ("train", "test")]
-        X, y, X_test, y_test = load_svmlight_files(files)
-        return sp.vstack([X, X_test], format="csr"), np.r_[y, y_test], len(y)
-    X, y, X_test, y_test = data.flat(name)
-    return np.r_[X, X_test] / (100 if name == "pendigits" else 1), np.r_[y, y_test], len(y)
-
-
-def reshuffled(name: str, seed: int) -> data.Split:
-    X, y, m = pooled(name)
-    train, test = np.split(np.random.default_rng(seed).permutation(len(y)), [m])
-    return X[train], y[train], X[test], y[test]
+        X, y = gaussian(40_000)
+        return X[:20_000], y[:20_000], X[20_000:], y[20_000:]
+    X, y, X_test, y_test = data.reshuffled(name, 0)
+    if name == "pendigits":
+        X, X_test = X.toarray() / 100, X_test.toarray() / 100
+    return X, y, X_test, y_test
 
 
 def learner(name: str) -> BaseEstimator:
@@ -70,43 +55,19 @@ def judged(model: BaseEstimator, split: data.Split) -> tuple[float, float]:
 
 def bounds() -> None:
     def row(name: str) -> list[str]:
-        X, y, X_test, y_test = split = reshuffled(name, 0)
+        X, y, X_test, y_test = split = reshuffled(name)
         # Fitted tf-idf would void a compression bound. Rows of unit length do not.
         plain = (normalize(X), y, normalize(X_test), y_test) if name in TEXTS else split
         found = [
-            judged(MinNormClassifier(), plain),
+            judged(MinNormClassifier(tol=1e-8), plain),
             None if name in TEXTS else judged(MinNormClassifier(agnostic=True), plain),
             judged(CertifiedClassifier(learner(name)), split),
             judged(CertifiedClassifier(learner(name), rounds=3), split),
         ]
         return [name, *(f"{pair[0]:.1%}, {pair[1]:.1%}" if pair else "" for pair in found)]
 
-    header = ["Data", "Soft margin", "Agnostic", "Reserve of 0.2", "With 3 rounds"]
+    header = ["Data", "Soft margin, tol=1e-8", "Agnostic", "Reserve of 0.2", "With 3 rounds"]
     table("Bound, and test error, at C = 1", header, map(row, ("noisy Gaussian", *SETS)))
-
-
-def reserve() -> None:
-    def row(name: str) -> list[str]:
-        found = []
-        for split in (reshuffled(name, seed) for seed in range(10)):
-            bound, error = judged(CertifiedClassifier(learner(name)), split)
-            of_all = 1 - learner(name).fit(*split[:2]).score(*split[2:])
-            found.append([bound, error, bound / error, 100 * (error - of_all)])
-        bound, error, ratio, loss = np.median(found, axis=0)
-        return [name, f"{bound:.1%}", f"{error:.1%}", f"{ratio:.2f}×", f"{loss:.2f}"]
-
-    header = ["Data", "Bound", "Test error", "Their ratio", "Points lost to the reserve"]
-    table("A reserve of 0.2: medians of ten reshuffles", header, map(row, SETS))
-
-
-def answers() -> None:
-    X, y, X_test, y_test = reshuffled("clinc150", 0)
-    model = CertifiedClassifier(learner("clinc150"), max_error=0.02).fit(X, y)
-    answered, wrong = model.answers(X_test), model.predict(X_test) != y_test
-    print(
-        f"\nclinc150, max_error=0.02: {answered.mean():.1%} of new rows are answered, and "
-        f"{wrong[answered].mean():.2%} of those are wrong."
-    )
 
 
 def tags() -> None:
@@ -124,7 +85,7 @@ def tags() -> None:
 
 def costs() -> None:
     def with_reserve(name: str) -> list[str]:
-        X, y = reshuffled(name, 0)[:2]
+        X, y = reshuffled(name)[:2]
         models = learner(name), CertifiedClassifier(learner(name))
         jobs = [partial(model.fit, X, y) for model in models]
         jobs[0]()  # loads the kernels
@@ -132,7 +93,7 @@ def costs() -> None:
         return [name, seconds(plain), seconds(certified), f"{certified / plain:.2f}"]
 
     def agnostic(name: str) -> list[str]:
-        X, y = reshuffled(name, 0)[:2]
+        X, y = reshuffled(name)[:2]
         right = MinNormClassifier().fit(X, y).predict(X) == y
         jobs = [
             partial(MinNormClassifier().fit, X, y),
@@ -157,7 +118,7 @@ def auto() -> None:
         with warnings.catch_warnings(action="ignore"):  # the least values predict one class
             best = min(1 - model.score(X_test, y_test) for model in grid)
         own, _, model = timed(partial(MinNormClassifier(C="auto").fit, X, y), repeats=0)
-        tried = list(model_of(model).cross_validation)
+        tried = list(model.record.run.cross_validation)
         peer, finished = cross_validated_by_liblinear(X, y, tried, patience=own / 2 + 2)
         return [
             name,
@@ -193,4 +154,4 @@ def cross_validated_by_liblinear(
 
 
 if __name__ == "__main__":
-    main(bounds, reserve, answers, tags, costs, auto)
+    main(bounds, tags, costs, auto)

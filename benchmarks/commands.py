@@ -61,7 +61,19 @@ def row(name: str, C: float) -> list[str]:
             run("liblinear-train", "-s", 4, "-B", 1, "-c", C, "-e", tolerance, "-q", file, theirs)
 
         tolerance = loosest(lambda e: peer(e) or weights_in(theirs), X, y, C)
-        train = sys.executable, "-m", "linmc", "train", file, "-C", C, "--model", ours
+        train = (
+            sys.executable,
+            "-m",
+            "linmc",
+            "train",
+            file,
+            "-C",
+            C,
+            "--model",
+            ours,
+            "--reserve",
+            "0",
+        )
         own = partial(run, *train, NUMBA_CACHE_DIR=f"{folder}/kernels")
         very_first = timed(own, 0).first
         later, elapsed = in_turns(own, partial(peer, tolerance), turns=3)

@@ -3,10 +3,13 @@
 import gzip
 import os
 import sys
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.datasets import load_digits, load_svmlight_files
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
@@ -50,6 +53,34 @@ def flat(name: str) -> Split:
         X, X_test = normalize(X), normalize(X_test)
     classes = np.unique(y)
     return X, np.searchsorted(classes, y), X_test, np.searchsorted(classes, y_test)
+
+
+def reshuffled(name: str, seed: int, m: int | None = None) -> Split:
+    """A set's training and test files, pooled and split again, by default at their old sizes.
+
+    Several test files come from other writers or dates, and no bound covers that. Tables and
+    texts are DataFrames, and nothing is fitted to any rows.
+    """
+    X, y, size = _pooled(name)
+    parts = np.split(np.random.default_rng(seed).permutation(len(y)), [m or size])
+    return tuple(
+        v for rows in parts for v in (X.iloc[rows] if hasattr(X, "iloc") else X[rows], y[rows])
+    )
+
+
+@cache
+def _pooled(name: str) -> tuple[Any, np.ndarray, int]:
+    stem = f"{name.lower()}/{name.lower()}"
+    if name in ("adult", "Banking77", "clinc150"):
+        train = read(public(f"{stem}.train.csv.gz"))
+        test = read(public(f"{stem}.test.csv.gz"), like=train)
+        return pd.concat([train.X, test.X], ignore_index=True), np.r_[train.y, test.y], len(train.y)
+    if name == "dna":
+        X, y, X_test, y_test = flat(name)
+        return np.r_[X, X_test], np.r_[y, y_test], len(y)
+    files = [str(public(f"{stem}.{part}.svm.gz")) for part in ("train", "test")]
+    X, y, X_test, y_test = load_svmlight_files(files)
+    return sparse.vstack([X, X_test], format="csr"), np.r_[y, y_test].astype(int), len(y)
 
 
 def noisy(m: int) -> tuple[np.ndarray, np.ndarray]:

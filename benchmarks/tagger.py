@@ -83,7 +83,18 @@ def command() -> None:
     (X, y), (X_test, y_test) = as_names(train), as_names(test)
     peer, _, tagger = timed(lambda: crfsuite("lbfgs", X, y), repeats=0)
     wrong = np.concatenate([*map(tagger.tag, X_test)]) != np.concatenate(y_test)
-    arguments = sys.executable, "-m", "linmc", "train", file, "--model", model
+    arguments = (
+        sys.executable,
+        "-m",
+        "linmc",
+        "train",
+        file,
+        "--model",
+        model,
+        "--reserve",
+        "0",
+        "-C1",
+    )
     kernels = f"{words.FOLDER.name}/kernels"
     very_first, later, _ = timed(partial(run, *arguments, NUMBA_CACHE_DIR=kernels))
     error = f"{1 - load(model).score(test.X, test.y):.2%}"

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from linmc._base.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from linmc import cantor, datasets, experiments, maps, theory
     from linmc._base.frontend import BoundWarning, DataWarning, TrainingWarning
@@ -18,8 +20,6 @@ if TYPE_CHECKING:
     )
     from linmc._solvers import MinNorm, NotSeparableError, Perceptron
     from linmc._training import train
-
-__version__ = "0.2.0"
 
 __all__ = [
     "BoundWarning",

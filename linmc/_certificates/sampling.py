@@ -107,9 +107,12 @@ def _is_ordered(labels: np.ndarray) -> bool:
 
 
 def _rising_column(X: Raw) -> str | None:
-    """A column of whole numbers that rises or falls with every row."""
+    """Whole numbers that rise with every row, or dates that never fall; or the reverse."""
     for name, values in _columns(X, monotone=True):
-        if values.dtype.kind in "iuf" and _is_monotone(values) and not (values % 1).any():
+        if values.dtype.kind == "M":  # each run of one date counts once
+            values = values[np.append(True, values[1:] != values[:-1])].view(np.int64)
+        numbers = values.dtype.kind in "iuf" and len(values) > 2
+        if numbers and _is_monotone(values) and not (values % 1).any():
             return f"column {name}"
     return None
 
@@ -137,7 +140,7 @@ def _columns(X: Raw, monotone: bool = False) -> Iterator[tuple[str, np.ndarray]]
     if X is None or isinstance(X, Sequences):
         return
     if hasattr(X, "iloc") and not isinstance(X, np.ndarray):
-        yield from ((quoted(str(name)), cells.to_numpy()) for name, cells in X.items())
+        yield from ((quoted(str(name)), _values(cells)) for name, cells in X.items())
         return
     seen = X[:_FEWEST_ORDERED] if monotone else X
     filled = np.ones(X.shape[1]) if isinstance(seen, np.ndarray) else np.bincount(seen.indices)
@@ -145,6 +148,10 @@ def _columns(X: Raw, monotone: bool = False) -> Iterator[tuple[str, np.ndarray]]
     if monotone:
         wanted = wanted[_is_monotone(_dense(seen[:, wanted]))]
     yield from ((f"{c} (from 0)", _dense(X[:, [c]]).ravel()) for c in wanted.tolist())
+
+
+def _values(cells: "pd.Series") -> np.ndarray:
+    return cells.to_numpy("datetime64[ns]") if cells.dtype.kind == "M" else cells.to_numpy()
 
 
 def _dense(X: Matrix) -> np.ndarray:

@@ -27,7 +27,7 @@ from linmc._inspection.subjects import HowToRead, encoded, read_for, record_of
 from linmc._inspection.tested import Tested
 from linmc._model import Counts, Record, class_table
 from linmc._schema.groups import Groups
-from linmc._training import digest_for, is_path
+from linmc._training import columns_in_full, digest_for, is_path
 from linmc.datasets import Dataset
 
 _CLASSES_SHOWN = 60
@@ -160,7 +160,8 @@ def _certificate(tested: Tested, data: Dataset, independent: bool) -> HoldOut | 
         return NoBound.because(Cause.UNGROUPED)
     labels = None if record.options.sequential else sample.labels
     groups = Groups() if independent and groups.unknown else groups
-    sampling = Sampling.of(data.X, prints, labels, tested.names, groups, independent=independent)
+    X = columns_in_full(data.X, record.schema)
+    sampling = Sampling.of(X, prints, labels, tested.names, groups, independent=independent)
     counted = one_of_each(np.arange(len(sample)), groups, np.random.RandomState(0))
     sets = sampling.sets(counted, counted[:0])[: 1 if trained.coarse else None]
     return sampling.fault or HoldOut(tuple(Tally.of(tested.wrong[counted][rows]) for rows in sets))

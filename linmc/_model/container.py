@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from linmc import __version__
 from linmc._base.atomic import Path
+from linmc._base.version import __version__
 
 FORMAT_VERSION = 3
 

@@ -7,6 +7,7 @@ from linmc._training.pipeline import Setting, run
 from linmc._training.reading import (
     ReadOptions,
     TrainingSet,
+    columns_in_full,
     given,
     groups_of,
     is_path,
@@ -26,6 +27,7 @@ __all__ = [
     "TrainingSet",
     "WitnessedError",
     "about_unseen",
+    "columns_in_full",
     "diagnose",
     "digest_for",
     "encode",

@@ -13,6 +13,7 @@ from linmc._base.frontend import frontend, option
 from linmc._base.labelled import Labelled
 from linmc._base.labels import check_classes, flat_labels
 from linmc._base.sequences import Sequences, as_list
+from linmc._certificates import Raw
 from linmc._features import vectorise
 from linmc._model import (
     Reading,
@@ -26,7 +27,8 @@ from linmc._model import (
     whole_or_list,
 )
 from linmc._peers import ALONE, Peers
-from linmc._schema.features import Attributes, Columns, Tokens
+from linmc._schema.features import WEEKLY, Attributes, Columns, Table, Tokens
+from linmc._schema.frames import as_pandas
 from linmc._schema.groups import Groups
 from linmc._schema.schema import Schema
 from linmc._schema.tokens import CURRENT
@@ -164,6 +166,14 @@ def numbered(
 
 def _spellings(labels: Sequence[object], schema: Schema) -> list[str]:
     return schema.spell(str(label).strip() for label in labels)
+
+
+def columns_in_full(X: Raw, schema: Schema) -> Raw:
+    """X without the dates of which a model sees only the weekday and the hour."""
+    table = schema.features
+    if not isinstance(table, Table) or not is_frame(X):
+        return X
+    return as_pandas(X).loc[:, [not held.startswith(WEEKLY) for held in table.holds]]
 
 
 def groups_of(values: object, n_examples: int) -> Groups:

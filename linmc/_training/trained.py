@@ -13,7 +13,7 @@ from linmc._model import Counts, Record, Summary
 from linmc._peers import Shares
 from linmc._schema.groups import Groups
 from linmc._solvers import Fit, Job
-from linmc._training.reading import TrainingSet
+from linmc._training.reading import TrainingSet, columns_in_full
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Trained:
             names = {name for own in whole.peers.gather(groups.candidates) for name in own}
             groups = Groups(candidates=tuple(sorted(names)))
         return Sampling.of(
-            data.sample.X if alone else None,
+            columns_in_full(data.sample.X, data.schema) if alone else None,
             self.fingerprints,
             None if self.record.options.sequential else whole.each(lambda part: part.labels),
             self.record.spelt(whole.parts[0].classes),
