@@ -1,7 +1,8 @@
 """Reading and encoding, against scikit-learn and pandas.
 
-Run as `python -m benchmarks.reading [svmlight fashion csv sentences encoding]`. A ratio is
-linmc's time over the peer's. "Tenfold rows" is linmc's CPU time over that for a tenth of the file.
+Run as `python -m benchmarks.reading [svmlight fashion csv parquet sentences encoding]`.
+A ratio is linmc's time over the peer's. "Tenfold rows" is linmc's CPU time over that for a tenth
+of the file.
 """
 
 import subprocess
@@ -54,7 +55,7 @@ def with_scikit_learn(path: Path) -> sparse.csr_matrix:
 
 def with_pandas(path: Path) -> np.ndarray:
     """What a user of pandas does to get the same arrays."""
-    frame = pd.read_csv(path)
+    frame = pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path)
     frame.pop("label").to_numpy()
     return frame.to_numpy(dtype=float)
 
@@ -109,6 +110,17 @@ def svmlight() -> None:
 def csv() -> None:
     cases = csv_cases(Path(FOLDER.name), np.random.default_rng(0))
     table("CSV, against pandas", HEADER, (measure(case, with_pandas) for case in cases))
+
+
+def parquet() -> None:
+    rng, folder = np.random.default_rng(0), Path(FOLDER.name)
+    frame = pd.DataFrame(rng.standard_normal((1_000_000, 19))).add_prefix("x")
+    frame["label"] = rng.choice(["red", "green", "blue"], len(frame))
+    whole, tenth = folder / "whole.parquet", folder / "tenth.parquet"
+    frame.to_parquet(whole)
+    frame[: len(frame) // 10].to_parquet(tenth)
+    row = measure(("1,000,000 × 20", whole, tenth), with_pandas)
+    table("Parquet, against pandas", HEADER, [row])
 
 
 def in_new_process(module: str, function: str, path: Path) -> Callable[[], object]:
@@ -187,4 +199,4 @@ def encoding() -> None:
 
 
 if __name__ == "__main__":
-    main(svmlight, fashion, csv, sentences, encoding)
+    main(svmlight, fashion, csv, parquet, sentences, encoding)

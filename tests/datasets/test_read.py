@@ -222,6 +222,15 @@ def test_ulimit_counts_as_the_memory(load, monkeypatch):
         load(b"a 1:1\n" * 2**17, "big.svm")
 
 
-def test_importing_is_light():
-    code = "import sys, linmc._features; print({'jax', 'pandas', 'sklearn'} & {*sys.modules})"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+def test_encoding_texts_is_light():
+    code = """if True:
+        import sys
+        from linmc._features import Encoder
+        from linmc._schema.features import LenientTable
+        from linmc._schema.schema import Schema
+        schema = Schema(("a",), LenientTable(2, None, 0, (), ("text",)))
+        Encoder.fit(["lost card"], schema).transform(["my card"])
+        print(*sys.modules)
+    """
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"jax", "pandas", "pyarrow", "narwhals", "sklearn", "linmc.datasets"} & set(modules)

@@ -11,7 +11,7 @@ from linmc._base.limits import require_memory
 from linmc._base.messages import counted, fault, quoted
 from linmc._schema.coded import Coded
 from linmc._schema.dates import ISO
-from linmc._schema.features import CATEGORY, LOCAL, NUMBER
+from linmc._schema.features import CATEGORY, LOCAL, NUMBER, LenientTable
 from linmc._schema.schema import Schema
 from linmc._schema.values import BLANKS
 from linmc.datasets._options import Options
@@ -46,6 +46,9 @@ def read_arff(text: Text, like: Schema | None, options: Options) -> Parsed:
     lines = ((n, bare) for n, line in text.lines() if (bare := line.strip()) and bare[0] != "%")
     attributes = _attributes(text.path, lines)
     grid = _grid(text.path, lines, attributes)
+    if like is None or isinstance(like.features, LenientTable):  # others took NA for a blank
+        nominal = [column for column, attribute in enumerate(attributes) if attribute.values]
+        grid.texts.update({column: grid.texts[column].respelt(_as_category) for column in nominal})
     sample = [
         Row(line, [cells.spellings[cells.codes[row]] for cells in grid.texts.values()])
         for row, line in enumerate(np.asarray(grid.lines)[:30].tolist())
@@ -141,17 +144,18 @@ def _grid(path: str, lines: Iterator[tuple[int, str]], attributes: list[_Attribu
             filled[dense_rows + list(given)] = cells + list(given.values())
             cells = filled.tolist()
         coded = Coded.of(cells).respelt(lambda cell: "" if cell == "?" else _unquoted(cell))
-        texts[column] = _nominal(path, attribute, coded, numbers) if attribute.values else coded
+        if attribute.values:
+            _check_declared(path, attribute, coded, numbers)
+        texts[column] = coded
     return Grid(np.empty((len(numbers), 0)), [], texts, np.array(numbers))
 
 
-def _nominal(path: str, attribute: _Attribute, cells: Coded, lines: list[int]) -> Coded:
+def _check_declared(path: str, attribute: _Attribute, cells: Coded, lines: list[int]) -> None:
     for code, cell in enumerate(cells.spellings):
         if cell and cell not in attribute.values:
             problem = f"{quoted(cell)} is not declared for {quoted(attribute.name)}"
             advice = "Correct it, or add it to the attribute."
             raise fault(path, f"{problem}. {advice}", lines[cells.first_row(code)])
-    return cells.respelt(_as_category)
 
 
 def _tokens(path: str, number: int, line: str) -> list[str]:

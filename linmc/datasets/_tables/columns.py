@@ -57,7 +57,9 @@ class Converter:
             next(following) if held == NUMBER else self._other(column, held)
             for column, held in zip(columns, holds, strict=True)
         ]
-        return pd.DataFrame(dict(enumerate(data))).set_axis(names, axis=1)
+        frame = pd.DataFrame(dict(enumerate(data)), copy=False)
+        frame.columns = names
+        return frame
 
     def check(self) -> None:
         """Raise the error for all faults so far."""

@@ -10,17 +10,10 @@ from linmc.datasets._tables.grid import Grid
 _TOTAL = re.compile(r"(grand )?(totals?|sum) ?:?", re.IGNORECASE)
 
 
-def examples(grid: Grid, width: int, label: int | None) -> tuple[Grid, list[str]]:
-    """The rows that are examples, and notes on the others."""
-    grid, total = _without_total(grid, width)
-    grid, unlabelled = (grid, []) if label is None else _with_labels(grid, label)
-    return grid, total + unlabelled
-
-
-def _without_total(grid: Grid, width: int) -> tuple[Grid, list[str]]:
+def without_total(grid: Grid, width: int) -> tuple[Grid, list[str]]:
     """Leave out a last row that starts with a word such as Total, unlike any row above it."""
     words = [cells.spellings[cells.codes[-1]] for cells in grid.texts.values()]
-    if grid.n_rows == 1 or not any(map(_TOTAL.fullmatch, words)):
+    if 1 in (grid.n_rows, width) or not any(map(_TOTAL.fullmatch, words)):
         return grid, []
     last = grid.taken(np.array([grid.n_rows - 1]))
     column, first = next((c, cell) for c in range(width) if (cell := last.cells(c).spellings[0]))
@@ -31,7 +24,7 @@ def _without_total(grid: Grid, width: int) -> tuple[Grid, list[str]]:
     return grid.taken(np.arange(grid.n_rows - 1)), [note]
 
 
-def _with_labels(grid: Grid, label: int) -> tuple[Grid, list[str]]:
+def with_labels(grid: Grid, label: int) -> tuple[Grid, list[str]]:
     """Leave out the rows without a label, unless they are more than half."""
     labels = grid.cells(label)
     blank = labels.codes == (*labels.spellings, "").index("")

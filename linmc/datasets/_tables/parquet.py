@@ -16,13 +16,14 @@ def read_parquet(content: Content, like: Schema | None, options: Options) -> Par
     path = content.path
     with as_damage(path, "Parquet"):
         file = ParquetFile(pa.BufferReader(content.data), page_checksum_verification=True)
-        parts = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
-        n_cells = sum(part.column(c).num_values for part in parts for c in range(part.num_columns))
-    n_bytes = max(8 * n_cells, sum(part.total_byte_size for part in parts))
+        stored = file.metadata  # but not that of a column, whose damage makes pyarrow abort
+        parts = [stored.row_group(at) for at in range(stored.num_row_groups)]
+        n_cells = sum(part.num_rows * part.num_columns for part in parts)
+        n_bytes = max(8 * n_cells, sum(part.total_byte_size for part in parts))
     check_unpacked(path, n_bytes, len(content.data))
     require_memory(24 * n_cells, f"{path}: a table of {n_cells:,} cells")
     with as_damage(path, "Parquet"):
-        table = file.read()
+        table = file.read(use_threads=False)  # each thread would keep memory of its own
         table.validate(full=True)
         frame = as_pandas(table)
     del table

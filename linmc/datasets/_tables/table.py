@@ -23,7 +23,7 @@ from linmc._schema.schema import Schema
 from linmc.datasets._options import Options
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._tables.columns import Converter
-from linmc.datasets._tables.examples import examples
+from linmc.datasets._tables.examples import with_labels, without_total
 from linmc.datasets._tables.grid import Grid
 from linmc.datasets._tables.ids import are_in_order, find_groups, id_columns, numbers_the_rows
 from linmc.datasets._tables.kinds import (
@@ -87,7 +87,7 @@ class TableReader:
         blanks = isinstance(like, Table)
         holds = like.holds if isinstance(like, Table) else (NUMBER,) * len(roles.features)
         numeric = [c for c, held in zip(roles.features, holds, strict=True) if held == NUMBER]
-        converter = self._converter(numeric, blanks, roles.label)
+        converter = self._labelled(self._converter(numeric, blanks), roles.label)
         groups, _ = self._groups(converter.grid, roles.label)
         return self._parsed(converter, roles, like, converter.numbers(numeric), groups)
 
@@ -129,7 +129,7 @@ class TableReader:
         label, _ = self.chooser.label_among(kinds)
         while True:  # again if the first rows misled, since labels are read as they are spelt
             numeric = [c for c in columns if kinds[c] == NUMBER and c != label]
-            converter = self._converter(numeric, True, label)
+            converter = self._converter(numeric, True)
             grid = converter.grid
             judged = [c for c in columns if c not in declared and c not in grid.parsed]
             kinds |= {c: kind_of(grid.cells(c), layout.name(c)) for c in judged}
@@ -141,7 +141,7 @@ class TableReader:
             guess, (label, note) = label, self.chooser.label_among(kinds | dict.fromkeys(many, ID))
             if label == guess:
                 self.notes.append(note)
-                return converter, kinds, label
+                return self._labelled(converter, label), kinds, label
 
     def _groups(self, grid: Grid, label: int | None) -> tuple[Groups, int | None]:
         if self.independent and self.chooser.group is None:
@@ -190,13 +190,18 @@ class TableReader:
         self.notes.append(f"Left out column {self.layout.title(column)}: {reason}")
         return False
 
-    def _converter(self, numeric: list[int], blanks: bool, label: int | None) -> Converter:
-        """The cells of the rows that are examples."""
+    def _converter(self, numeric: list[int], blanks: bool) -> Converter:
         grid, decimal, notes = self.read_cells([c for c in numeric if c not in self.spelt], blanks)
-        if not self.every_row and self.layout.width > 1:  # a lone text may well be "total"
-            grid, left_out = examples(grid, self.layout.width, label)
-            notes = notes + left_out
-        return Converter(self.path, self.layout, grid, decimal, blanks, notes)
+        grid, total = (grid, []) if self.every_row else without_total(grid, self.layout.width)
+        return Converter(self.path, self.layout, grid, decimal, blanks, notes + total)
+
+    def _labelled(self, converter: Converter, label: int | None) -> Converter:
+        """With only the rows that have a label. Kinds are judged before, or they could swing."""
+        if label is None or self.every_row:
+            return converter
+        grid, notes = with_labels(converter.grid, label)
+        decimal, blanks = converter.decimal, converter.blanks
+        return Converter(self.path, self.layout, grid, decimal, blanks, converter.notes + notes)
 
     def _parsed(
         self,
