@@ -42,16 +42,16 @@ def _values(cells: Coded) -> np.ndarray:
 
 def numbers_the_rows(values: np.ndarray) -> bool:
     """Whether these whole numbers rise or fall with every row, or count the rows in any order."""
-    first = values[:_FEWEST_IN_ORDER]
-    if len(first) < _FEWEST_COUNTED or len(np.unique(first % 1)) > 1:
+    first = values[:_FEWEST_IN_ORDER].tolist()  # which settle it for nearly every column
+    if len(set(first)) < len(first) or any(value % 1 > 0 for value in first):
         return False
-    values = values[~np.isnan(values)]
-    if 2 * len(values) < len(first) or len(values) < _FEWEST_COUNTED or (values % 1).any():
+    filled = values[~np.isnan(values)]
+    if len(filled) < max(_FEWEST_COUNTED, len(values) / 2) or (filled % 1).any():
         return False
-    steps = np.diff(values)
-    if len(values) >= _FEWEST_IN_ORDER and ((steps > 0).all() or (steps < 0).all()):
+    steps = np.diff(filled)
+    if len(filled) >= _FEWEST_IN_ORDER and ((steps > 0).all() or (steps < 0).all()):
         return True
-    return np.ptp(values) == len(values) - 1 and len(np.unique(values)) == len(values)
+    return np.ptp(filled) == len(filled) - 1 and len(np.unique(filled)) == len(filled)
 
 
 def are_in_order(dates: np.ndarray) -> bool:
