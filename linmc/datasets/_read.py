@@ -128,9 +128,9 @@ def _read(
 
 
 def schema_of(like: object) -> Schema | None:
-    schema = like.schema if isinstance(like, Dataset) else getattr(like, "_schema", like)
     if like is None:
         return None
+    schema = getattr(getattr(like, "record", like), "schema", like)  # of a model, or a Dataset
     if not isinstance(schema, Schema):
         raise ValueError(
             "like must be a result of read or a model made by `linmc train`, and this "

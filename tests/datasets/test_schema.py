@@ -1,11 +1,13 @@
 import json
-from types import SimpleNamespace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import linmc
 from linmc._schema.schema import Schema
+from linmc.datasets import read
 
 # Model files hold these descriptions, so they must load for ever.
 STORED = [
@@ -73,7 +75,7 @@ def test_merging_gives_the_schema_of_the_joined_files(load, header, parts):
     whole = load(header + "".join(parts))
     merged = Schema.merge([load(header + part).schema for part in parts])
     assert merged == whole.schema
-    stored = SimpleNamespace(_schema=Schema.from_json(json.loads(json.dumps(merged.to_json()))))
+    stored = Schema.from_json(json.loads(json.dumps(merged.to_json())))
     for like in merged, stored:
         labels = [y.tolist() for part in parts for y in load(header + part, like=like).y]
         assert labels == [y.tolist() for y in whole.y]
@@ -85,3 +87,9 @@ def test_merging_gives_the_schema_of_the_joined_files(load, header, parts):
 def test_files_that_do_not_go_together(load, other, message):
     with pytest.raises(ValueError, match=message):
         Schema.merge([load("u,v,label\n1,2,a\n").schema, load(other).schema])
+
+
+def test_a_file_is_read_like_a_stored_model():
+    folder = Path(__file__).parents[1] / "fixtures" / "format-2"
+    model = linmc.load(folder / "unscaled.linmc")
+    assert read(folder / "table.csv", like=model).schema.to_json()["kind"] == "table"
