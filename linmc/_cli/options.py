@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 else:
     Reading = dict  # the keyword arguments of `linmc.datasets.read` that were given
 
-_FORMATS = "svmlight, csv, tsv, arff, fasttext, npz, taskar, conllu, conll or crfsuite"
+_FORMATS = "Such as csv, jsonl, parquet, xlsx, svmlight, fasttext or conll"
 _LABEL = "The column of labels or tags: a name, or a number from 1."
 _TEXT = "A column of free text, or that of CoNLL's tokens. Repeatable."
 _GROUP = "Rows with one value belong together, as a customer's do. Default: guessed from ids."

@@ -8,6 +8,14 @@ from linmc._features.feature_dicts import (
     as_matrix,
     vectorise,
 )
-from linmc._features.inputs import Plan
+from linmc._features.inputs import ColumnPlan
 
-__all__ = ["Arrays", "Encoder", "Plan", "Vocabulary", "are_feature_dicts", "as_matrix", "vectorise"]
+__all__ = [
+    "Arrays",
+    "ColumnPlan",
+    "Encoder",
+    "Vocabulary",
+    "are_feature_dicts",
+    "as_matrix",
+    "vectorise",
+]

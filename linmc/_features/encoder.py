@@ -12,7 +12,7 @@ from scipy import sparse
 from linmc._base.arrays import Matrix
 from linmc._base.messages import counted, listed, quoted
 from linmc._features.categories import Categories
-from linmc._features.inputs import Inputs, Plan
+from linmc._features.inputs import ColumnPlan, Inputs
 from linmc._features.ngrams import NGRAMS, Ngrams
 from linmc._features.numbers import Numbers
 from linmc._schema.coded import Coded
@@ -61,7 +61,7 @@ class Encoder:
     def _fit(
         cls, X: object, schema: Schema, rows: Rows, scale: bool | None
     ) -> tuple[Self, Inputs, list[Ngrams]]:
-        inputs = Plan(schema.features).inputs(X)
+        inputs = ColumnPlan(schema.features).inputs(X)
         chosen = np.zeros(inputs.numbers.shape[0], bool)
         chosen[slice(None) if rows is None else np.asarray(rows)] = True
         ngrams = [Ngrams.of(texts) for texts in inputs.texts]
@@ -116,8 +116,8 @@ class Encoder:
         return sparse.csr_matrix((values[filled], indices[filled], starts), shape=shape)
 
     @cached_property
-    def _plan(self) -> Plan:
-        return Plan(self.features)
+    def _plan(self) -> ColumnPlan:
+        return ColumnPlan(self.features)
 
     @cached_property
     def _category_columns(self) -> list[Categories]:
@@ -211,7 +211,7 @@ class Encoder:
             )
         require(not schema.sequential, "encoder")
         require(schema.needs_encoder or schema.n_features == len(numbers.lows), "numbers")
-        plan = Plan(schema.features)
+        plan = ColumnPlan(schema.features)
         require(len(numbers.lows) == len(plan.numbers), "numbers")
         categories = _vocabularies(stored.get("categories"), len(plan.categories), "categories")
         ngrams = _vocabularies(stored.get("ngrams"), len(plan.texts), "ngrams")

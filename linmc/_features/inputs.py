@@ -43,7 +43,7 @@ _PARTS_OF_DATE = {
 
 
 class Inputs(NamedTuple):
-    """The columns of some rows, in the order of `Plan`."""
+    """The columns of some rows, in the order of `ColumnPlan`."""
 
     numbers: Matrix  # NaN is a blank
     categories: list[Coded]  # "" is a blank, and code −1 no category at all
@@ -51,7 +51,7 @@ class Inputs(NamedTuple):
     vectors: list[np.ndarray]
 
 
-class Plan:
+class ColumnPlan:
     """The columns that a model reads. A date gives a number of years, and three categories."""
 
     def __init__(self, features: Features) -> None:

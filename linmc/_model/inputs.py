@@ -9,7 +9,7 @@ from linmc._base.arrays import Matrix, numbers
 from linmc._base.frontend import DataWarning, warn
 from linmc._base.messages import counted
 from linmc._base.sequences import Sequences, as_list, offsets
-from linmc._features import Arrays, Plan, are_feature_dicts, as_matrix
+from linmc._features import Arrays, ColumnPlan, are_feature_dicts, as_matrix
 from linmc._model.predictor import SequencePredictor
 from linmc._model.record import Record
 from linmc._schema.coded import Coded
@@ -36,7 +36,11 @@ def rows_of(record: Record, X: object) -> Matrix:
         return record.encoder.transform(X, lambda text: warn(DataWarning(text)))
     if type(X) is not np.ndarray and _has_names(X):
         features = record.schema.features
-        X = Plan(features).inputs(X).numbers if isinstance(features, Columns) else as_pandas(X)
+        X = (
+            ColumnPlan(features).inputs(X).numbers
+            if isinstance(features, Columns)
+            else as_pandas(X)
+        )
     rows = numbers(X)
     if rows.shape[1:] != (record.n_features,):
         wanted = counted(record.n_features, "feature")

@@ -273,7 +273,7 @@ def _as_table(data: object, like: Record | None) -> "pd.DataFrame | None":
 
 
 def _refuse(options: ReadOptions, what: str, *allowed: str) -> None:
-    for name in options.keys() - {"independent", *allowed}:
+    for name in options.keys() - {"independent", "every_row", *allowed}:
         hint = " Give it a value for each example." if name == "group" else ""
         raise ValueError(f"{option(name, options[name])} is not for {what}.{hint}")
 

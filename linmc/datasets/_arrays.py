@@ -14,13 +14,13 @@ from linmc._schema.coded import Coded
 from linmc._schema.features import Positions
 from linmc._schema.schema import Schema
 from linmc.datasets._content import Content, as_damage
-from linmc.datasets._options import Options
+from linmc.datasets._options import ColumnOptions
 from linmc.datasets._parsed import Parsed
 
 _NUMPY = "NumPy's format"
 
 
-def read_npz(content: Content, like: Schema | None, options: Options) -> Parsed:
+def read_npz(content: Content, like: Schema | None, options: ColumnOptions) -> Parsed:
     path, data, _ = content
     with as_damage(path, _NUMPY):
         archive = zipfile.ZipFile(io.BytesIO(data))

@@ -10,7 +10,7 @@ from linmc._schema.features import NUMBER, TEXT, Attributes, Table, Tokens
 from linmc._schema.schema import Schema
 from linmc.datasets._arrays import read_npz
 from linmc.datasets._content import Content
-from linmc.datasets._options import Options
+from linmc.datasets._options import ColumnOptions
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._sequences.conll import read_conll, read_conllu
 from linmc.datasets._sequences.crfsuite import read_crfsuite
@@ -44,7 +44,7 @@ _ZIP = re.compile(rb"PK\x03\x04|PK\x05\x06")
 
 @dataclass(frozen=True)
 class TextFormat:
-    read: Callable[[Text, Schema | None, Options], Parsed]
+    read: Callable[[Text, Schema | None, ColumnOptions], Parsed]
     holds: str
     suffixes: str = ""
     options: tuple[str, ...] = ()
@@ -53,7 +53,7 @@ class TextFormat:
 
 @dataclass(frozen=True)
 class BinaryFormat:
-    read: Callable[[Content, Schema | None, Options], Parsed]
+    read: Callable[[Content, Schema | None, ColumnOptions], Parsed]
     holds: str
     suffixes: str
     options: tuple[str, ...]
@@ -95,7 +95,7 @@ def reads_one_text(like: Schema | None) -> bool:
     return like is not None and isinstance(like.features, Table) and like.features.holds == (TEXT,)
 
 
-def check_format(path: str, name: str, like: Schema | None, options: Options) -> None:
+def check_format(path: str, name: str, like: Schema | None, options: ColumnOptions) -> None:
     """Refuse a format that does not go with the options, or with the training data."""
     format = FORMATS[name]
     for option in options.given + ["group"] * (options.group is not None and like is None):

@@ -13,7 +13,7 @@ from linmc._schema.groups import Groups
 from linmc._schema.schema import Schema
 from linmc._schema.values import loosely
 from linmc.datasets._dataset import Dataset
-from linmc.datasets._options import Column, Given, Options
+from linmc.datasets._options import Column, ColumnOptions, GivenOptions
 from linmc.datasets._read import dataset_of, schema_of
 from linmc.datasets._tables.frame import by_position, names_of, read_frame, values_of
 from linmc.datasets._tables.grid import spelt
@@ -37,6 +37,7 @@ def from_frame(
     ignore: Column | Iterable[Column] = (),
     group: Column | None = None,
     independent: bool = False,
+    every_row: bool = False,
 ) -> Dataset:
     """The examples in a table of pandas, Polars or Arrow. The options are those of `read`.
 
@@ -44,8 +45,10 @@ def from_frame(
     except with `like`, where they are as a file gives them.
     """
     table = as_pandas(frame)
-    given = Given(label=label, text=text, ignore=ignore, group=group, independent=independent)
-    options = Options.of(given)
+    given = GivenOptions(
+        label=label, text=text, ignore=ignore, group=group, independent=independent
+    )
+    options = replace(ColumnOptions.of(given), every_row=every_row)
     if y is not None:
         if label is not None:
             raise ValueError("Give the labels as y or name their column with label, not both.")
@@ -66,7 +69,7 @@ def frame_groups(frame: object, group: Column | None = None, label: Column | Non
     """The groups that `from_frame` finds in a table whose label is that column, or none of them."""
     table = as_pandas(frame)
     layout = Layout("", table.shape[1], names_of(table), [], [])
-    chooser = Chooser(_NAME, layout, by_position(Options(label=label, group=group), table))
+    chooser = Chooser(_NAME, layout, by_position(ColumnOptions(label=label, group=group), table))
 
     def cells(column: int) -> Coded:
         values, _ = values_of(table.iloc[:, column])

@@ -9,7 +9,7 @@ from linmc._schema.features import Attributes, Indices, Table, Tokens
 from linmc._schema.numbers import PLAIN, is_number, is_value
 from linmc._schema.schema import Schema
 from linmc.datasets._formats import FORMATS, TextFormat, by_name, reads_one_text
-from linmc.datasets._options import Options
+from linmc.datasets._options import ColumnOptions
 from linmc.datasets._sequences.conll import declared_columns
 from linmc.datasets._sequences.lines import split_columns
 from linmc.datasets._sequences.taskar import is_taskar
@@ -27,7 +27,7 @@ _PREFIX = re.compile(r"""([^\w\s"']+|_+)[^\W\d_]+([^\w\s]+|_+)(?=\w\S* \S)""")
 _ATTRIBUTE = re.compile(r"[^ =]+=.*|__[BE]OS__|[^ A-Za-z]*[A-Za-z][^ ]*:[-+.0-9eE]+")
 
 
-def guess_format(text: Text, like: Schema | None, options: Options) -> str:
+def guess_format(text: Text, like: Schema | None, options: ColumnOptions) -> str:
     named, trained = by_name(text.path), like and like.features
     if options.delimiter:
         return "csv"
@@ -68,7 +68,7 @@ def guess_format(text: Text, like: Schema | None, options: Options) -> str:
     if is_taskar(table):
         return "taskar"
     gaps = sum(bool(a.strip() and not b.strip()) for a, b in pairwise(head))
-    # Options, names and models of tables outweigh all but clear signs of sentences.
+    # ColumnOptions, names and models of tables outweigh all but clear signs of sentences.
     surely_a_table = isinstance(trained, Table) or set(options.given) - {"label", "text"}
     if surely_a_table or (options.given and gaps < 2 and not _numbers_its_tokens(head)):
         return "csv"

@@ -7,7 +7,7 @@ from typing import Self, TypedDict
 Column = str | int  # a name, or a number from 1
 
 
-class Given(TypedDict, total=False):
+class GivenOptions(TypedDict, total=False):
     label: Column | None
     text: Column | Iterable[Column]
     ignore: Column | Iterable[Column]
@@ -20,7 +20,7 @@ class Given(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Options:
+class ColumnOptions:
     label: Column | None = None
     text: tuple[Column, ...] = ()
     ignore: tuple[Column, ...] = ()
@@ -32,7 +32,7 @@ class Options:
     every_row: bool = False
 
     @classmethod
-    def of(cls, given: Given) -> Self:
+    def of(cls, given: GivenOptions) -> Self:
         text, ignore = (
             (columns,) if isinstance(columns, str | int) else tuple(columns or ())
             for columns in (given.get("text"), given.get("ignore"))

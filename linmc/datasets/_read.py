@@ -21,7 +21,7 @@ from linmc.datasets._content import unpack
 from linmc.datasets._dataset import Dataset
 from linmc.datasets._formats import FORMATS, BinaryFormat, binary_format, by_name, check_format
 from linmc.datasets._guess import guess_format
-from linmc.datasets._options import Column, Given, Options
+from linmc.datasets._options import Column, ColumnOptions, GivenOptions
 from linmc.datasets._parsed import Matrix, Parsed, place_of
 from linmc.datasets._text import decode
 
@@ -84,11 +84,11 @@ def read(
     OSError
         If the file cannot be read.
     """
-    given = Given(
+    given = GivenOptions(
         label=label, text=text, ignore=ignore, delimiter=delimiter, decimal=decimal, header=header
     )
-    given |= Given(group=group, independent=independent)
-    return _read(path, like, format, encoding, Options.of(given), _cut)
+    given |= GivenOptions(group=group, independent=independent)
+    return _read(path, like, format, encoding, ColumnOptions.of(given), _cut)
 
 
 def read_joined(
@@ -97,7 +97,7 @@ def read_joined(
     *,
     format: str | None = None,
     encoding: str | None = None,
-    **given: Unpack[Given],
+    **given: Unpack[GivenOptions],
 ) -> Dataset:
     """As `read`, but sequences stay in one matrix, which is how the learners want them.
 
@@ -106,7 +106,7 @@ def read_joined(
     """
     from linmc._base.sequences import Sequences
 
-    return _read(path, like, format, encoding, Options.of(given), Sequences)
+    return _read(path, like, format, encoding, ColumnOptions.of(given), Sequences)
 
 
 def _read(
@@ -114,7 +114,7 @@ def _read(
     like: object,
     format: str | None,
     encoding: str | None,
-    options: Options,
+    options: ColumnOptions,
     cut: Cutter,
 ) -> Dataset:
     path = os.fsdecode(path)
@@ -128,9 +128,9 @@ def _read(
 
 
 def schema_of(like: object) -> Schema | None:
-    schema = getattr(like, "schema", like)
     if like is None:
         return None
+    schema = getattr(like, "schema", like)  # of a model, or a Dataset
     if not isinstance(schema, Schema):
         raise ValueError(
             "like must be a result of read or a model made by `linmc train`, and this "
@@ -140,7 +140,7 @@ def schema_of(like: object) -> Schema | None:
 
 
 def _parse(
-    path: str, like: Schema | None, format: str | None, encoding: str | None, options: Options
+    path: str, like: Schema | None, format: str | None, encoding: str | None, options: ColumnOptions
 ) -> Parsed:
     if os.path.isdir(path):
         check_format(path, "npz", like, options)

@@ -10,7 +10,7 @@ from linmc._schema.coded import Coded
 from linmc._schema.features import ChosenTokens, Tokens
 from linmc._schema.schema import Schema
 from linmc._schema.tokens import CURRENT, token_features
-from linmc.datasets._options import Options
+from linmc.datasets._options import ColumnOptions
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._sequences.lines import Lines, split_columns
 from linmc.datasets._text import Text
@@ -29,7 +29,7 @@ def declared_columns(text: Text) -> list[str]:
     return found[1].decode().upper().split() if found else []
 
 
-def read_conllu(text: Text, like: Schema | None, options: Options) -> Parsed:
+def read_conllu(text: Text, like: Schema | None, options: ColumnOptions) -> Parsed:
     names = declared_columns(text) or _CONLLU
     if "ID" not in names:
         return read_conll(text, like, options)
@@ -77,7 +77,7 @@ def _words(lines: Lines, rows: np.ndarray, column: int) -> tuple[np.ndarray, np.
     return rows[words], ids
 
 
-def read_conll(text: Text, like: Schema | None, options: Options) -> Parsed:
+def read_conll(text: Text, like: Schema | None, options: ColumnOptions) -> Parsed:
     lines, wanted = Lines(text), _wanted(text.path, like, options)
     filled = np.flatnonzero(lines.widths)
     firsts = lines.column(filled, 0)
@@ -139,7 +139,7 @@ def _count_tokens(cells: Coded, opens: np.ndarray) -> bool:
     return len(starts) < len(opens) and any(np.mean(lead == first) > 0.8 for first in (0, 1))
 
 
-def _wanted(path: str, like: Schema | None, options: Options) -> tuple[str, str]:
+def _wanted(path: str, like: Schema | None, options: ColumnOptions) -> tuple[str, str]:
     """The columns of token and tag that the options name, or else training did; "" if neither."""
     if len(options.text) > 1:
         raise fault(path, "sentences have one column of tokens. Give --text once.")

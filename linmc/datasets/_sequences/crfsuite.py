@@ -13,7 +13,7 @@ from linmc._schema.coded import Coded
 from linmc._schema.features import Attributes
 from linmc._schema.numbers import PLAIN, to_float
 from linmc._schema.schema import Schema
-from linmc.datasets._options import Options
+from linmc.datasets._options import ColumnOptions
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._text import Text
 
@@ -22,7 +22,7 @@ _NAME = re.compile(r"(?:\\[:\\]|[^:])*+")
 _ESCAPE = re.compile(r"\\([:\\])")
 
 
-def read_crfsuite(text: Text, like: Schema | None, options: Options) -> Parsed:
+def read_crfsuite(text: Text, like: Schema | None, options: ColumnOptions) -> Parsed:
     number: dict[str, int] = defaultdict(count().__next__)  # of each distinct field
     entries, sizes, labels, filled = array("i"), [], [], []
     for block in text.blocks(_BLOCK):

@@ -8,7 +8,7 @@ from linmc._base.messages import counted, fault
 from linmc._schema.features import Positions
 from linmc._schema.numbers import is_number, to_float
 from linmc._schema.schema import Schema
-from linmc.datasets._options import Options
+from linmc.datasets._options import ColumnOptions
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._tables.cells import choose_delimiter, filled_width, rows
 from linmc.datasets._tables.columns import Converter
@@ -35,7 +35,7 @@ def is_taskar(table: list[list[str]]) -> bool:
     return n_links > 0 and n_ends > 0 and not is_number(table[-1][_LETTER])
 
 
-def read_taskar(text: Text, like: Schema | None, options: Options) -> Parsed:
+def read_taskar(text: Text, like: Schema | None, options: ColumnOptions) -> Parsed:
     delimiter = choose_delimiter(text, None)
     layout = find_layout(text.path, rows(text, delimiter), delimiter, options)
     if layout.width <= _PIXELS:

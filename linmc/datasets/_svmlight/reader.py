@@ -14,7 +14,7 @@ from linmc._engine import has_numba
 from linmc._schema.coded import Coded
 from linmc._schema.features import Indices
 from linmc._schema.schema import Schema
-from linmc.datasets._options import Options
+from linmc.datasets._options import ColumnOptions
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._svmlight.block import Block, parse_block
 from linmc.datasets._text import Text
@@ -26,7 +26,7 @@ _THREADS = 4
 _HOLDS_PAIR = re.compile(r"[0-9]:[-+.0-9]")
 
 
-def read_svmlight(text: Text, like: Schema | None, options: Options) -> Parsed:
+def read_svmlight(text: Text, like: Schema | None, options: ColumnOptions) -> Parsed:
     lines, labels, indptr, indices, values = _examples(text)
     if not labels:
         raise fault(text.path, "the file is empty: it has no examples.")

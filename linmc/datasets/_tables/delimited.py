@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from linmc._schema.features import NUMBER, Table
 from linmc._schema.schema import Schema
-from linmc.datasets._options import Options
+from linmc.datasets._options import ColumnOptions
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._tables.cells import choose_delimiter, rows, with_sound_quotes
 from linmc.datasets._tables.decimal import choose_decimal
@@ -14,7 +14,7 @@ from linmc.datasets._tables.table import TableReader
 from linmc.datasets._text import Text
 
 
-def read_table(text: Text, like: Schema | None, options: Options) -> Parsed:
+def read_table(text: Text, like: Schema | None, options: ColumnOptions) -> Parsed:
     delimiter = choose_delimiter(text, options.delimiter)
     if delimiter == " " and not options.delimiter and like and _is_one_column(text, like):
         delimiter = "\t"
@@ -30,7 +30,7 @@ def read_table(text: Text, like: Schema | None, options: Options) -> Parsed:
     return TableReader(text.path, layout, like, options, read_cells).read()
 
 
-def read_tsv(text: Text, like: Schema | None, options: Options) -> Parsed:
+def read_tsv(text: Text, like: Schema | None, options: ColumnOptions) -> Parsed:
     return read_table(text, like, replace(options, delimiter=options.delimiter or "\t"))
 
 

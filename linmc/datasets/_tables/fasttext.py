@@ -8,7 +8,7 @@ from linmc._base.messages import fault, listed, quoted
 from linmc._schema.coded import Coded
 from linmc._schema.features import TEXT, LenientTable
 from linmc._schema.schema import Schema
-from linmc.datasets._options import Options
+from linmc.datasets._options import ColumnOptions
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._text import Text
 
@@ -16,7 +16,7 @@ LABEL = re.compile(r"__label__(?<!\S__label__)(\S*)")
 _COLUMNS = LenientTable(2, ("label", "text"), 0, (), (TEXT,))
 
 
-def read_fasttext(text: Text, like: Schema | None, options: Options) -> Parsed:
+def read_fasttext(text: Text, like: Schema | None, options: ColumnOptions) -> Parsed:
     import pandas as pd
 
     lines, labels, texts = [], [], []

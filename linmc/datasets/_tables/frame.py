@@ -12,7 +12,7 @@ from linmc._schema.dates import ISO
 from linmc._schema.features import CATEGORY, NUMBER, Columns
 from linmc._schema.schema import Schema
 from linmc._schema.vectors import vector_kind
-from linmc.datasets._options import Column, Options
+from linmc.datasets._options import Column, ColumnOptions
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._tables.cells import Row
 from linmc.datasets._tables.grid import Grid, spelt
@@ -31,7 +31,7 @@ def read_frame(
     path: str,
     frame: "pd.DataFrame",
     like: Schema | None,
-    options: Options,
+    options: ColumnOptions,
     lines: np.ndarray | None = None,
 ) -> Parsed:
     if frame.empty:
@@ -68,7 +68,7 @@ def names_of(frame: "pd.DataFrame") -> tuple[str, ...] | None:
     return None if names == list(range(len(names))) else tuple(str(n).strip() for n in names)
 
 
-def by_position(options: Options, frame: "pd.DataFrame") -> Options:
+def by_position(options: ColumnOptions, frame: "pd.DataFrame") -> ColumnOptions:
     """The options with a number from 1 for each name that the frame has once, be it an integer."""
     names = frame.columns.tolist()
 

@@ -12,13 +12,13 @@ from linmc._schema.features import Table
 from linmc._schema.frames import flattened
 from linmc._schema.schema import Schema
 from linmc._schema.values import loosely
-from linmc.datasets._options import Options
+from linmc.datasets._options import ColumnOptions
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._tables.frame import read_frame
 from linmc.datasets._text import Text
 
 
-def read_jsonl(text: Text, like: Schema | None, options: Options) -> Parsed:
+def read_jsonl(text: Text, like: Schema | None, options: ColumnOptions) -> Parsed:
     import pandas as pd
 
     records = {n: _record(text.path, n, line) for n, line in text.lines() if line.strip()}

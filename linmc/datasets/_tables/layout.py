@@ -11,7 +11,7 @@ from linmc._schema.features import Columns
 from linmc._schema.numbers import is_number, is_value
 from linmc._schema.schema import Schema
 from linmc._schema.values import MISSING, loosely
-from linmc.datasets._options import Options
+from linmc.datasets._options import ColumnOptions
 from linmc.datasets._tables.cells import Row, commonest, filled_width
 
 LABEL_NAMES = ("label", "class", "target", "y")
@@ -63,7 +63,11 @@ class Layout:
 
 
 def find_layout(
-    path: str, rows: Iterable[Row], delimiter: str, options: Options, like: Schema | None = None
+    path: str,
+    rows: Iterable[Row],
+    delimiter: str,
+    options: ColumnOptions,
+    like: Schema | None = None,
 ) -> Layout:
     """Find the table, helped by the names that options ask for and by the training data."""
     sample, header = _sample(rows), options.header

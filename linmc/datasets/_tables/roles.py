@@ -8,7 +8,7 @@ from linmc._base.messages import counted, fault, listed, quoted
 from linmc._schema.features import CATEGORY, NUMBER, Columns, Features
 from linmc._schema.numbers import TRUTH
 from linmc._schema.values import loosely
-from linmc.datasets._options import Options
+from linmc.datasets._options import ColumnOptions
 from linmc.datasets._tables.kinds import CONSTANT, EMPTY, sample_kinds
 from linmc.datasets._tables.layout import LABEL_NAMES, Layout
 
@@ -23,7 +23,7 @@ class Chooser:
     """Gives the columns of a table their roles, from the user's options and their content."""
 
     def __init__(
-        self, path: str, layout: Layout, options: Options, like: Features | None = None
+        self, path: str, layout: Layout, options: ColumnOptions, like: Features | None = None
     ) -> None:
         label = options.label
         self.path, self.layout = path, layout

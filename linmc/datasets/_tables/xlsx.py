@@ -9,7 +9,7 @@ from linmc._base.messages import fault, listed, quoted
 from linmc._schema.schema import Schema
 from linmc._schema.values import spell
 from linmc.datasets._content import Content, as_damage, check_unpacked
-from linmc.datasets._options import Options
+from linmc.datasets._options import ColumnOptions
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._tables.cells import Row
 from linmc.datasets._tables.grid import grid_of
@@ -19,7 +19,7 @@ from linmc.datasets._tables.table import TableReader
 _LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,7})"')
 
 
-def read_xlsx(content: Content, like: Schema | None, options: Options) -> Parsed:
+def read_xlsx(content: Content, like: Schema | None, options: ColumnOptions) -> Parsed:
     from python_calamine import CalamineWorkbook
 
     path = content.path
