@@ -68,7 +68,7 @@ def guess_format(text: Text, like: Schema | None, options: ColumnOptions) -> str
     if is_taskar(table):
         return "taskar"
     gaps = sum(bool(a.strip() and not b.strip()) for a, b in pairwise(head))
-    # ColumnOptions, names and models of tables outweigh all but clear signs of sentences.
+    # Options, names and models of tables outweigh all but clear signs of sentences.
     surely_a_table = isinstance(trained, Table) or set(options.given) - {"label", "text"}
     if surely_a_table or (options.given and gaps < 2 and not _numbers_its_tokens(head)):
         return "csv"

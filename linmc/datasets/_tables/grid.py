@@ -204,7 +204,7 @@ def _read_csv(
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             return pd.read_csv(
-                # GivenOptions a path, pandas uses several threads.
+                # Given a path, pandas uses several threads.
                 os.path.abspath(text.path) if text.verbatim else BytesIO(text.data),
                 compression=None,
                 header=None,
