@@ -1,7 +1,7 @@
 import pytest
 
 from tests.cli.running import write_csv
-from tests.models.problems import noisy, separable
+from tests.problems import noisy, separable
 
 
 @pytest.fixture

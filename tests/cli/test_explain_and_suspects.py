@@ -6,7 +6,7 @@ import pytest
 
 import linmc
 from tests.cli.running import refusal, report, run, write_csv
-from tests.models.problems import M, noisy, separable
+from tests.problems import M, noisy, separable
 
 
 @pytest.mark.parametrize("k", [2, 3])

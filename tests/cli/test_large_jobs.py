@@ -11,7 +11,7 @@ import pytest
 
 import linmc
 from tests.cli.running import finish, report, run, start, write_svmlight
-from tests.models.problems import noisy, separable
+from tests.problems import noisy, separable
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import linmc
 from linmc._cli import app
 from tests.cli.running import report, run
-from tests.models.forging import edits, forge
+from tests.forging import edits, forge
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FOLDER = FIXTURES / "format-1"

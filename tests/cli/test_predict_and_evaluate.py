@@ -18,7 +18,7 @@ from tests.cli.running import (
     write_csv,
     write_svmlight,
 )
-from tests.models.problems import M, noisy, separable
+from tests.problems import M, noisy, separable
 
 
 def predictions(data, model):

@@ -9,8 +9,8 @@ import linmc
 from linmc import CertifiedClassifier, MinNormClassifier
 from tests.cli.running import SENTENCES, refusal, report, run, write_conll, write_csv
 from tests.cli.test_verify import failure
-from tests.models.forging import contents, forge
-from tests.models.problems import K, M, noisy
+from tests.forging import contents, forge
+from tests.problems import K, M, noisy
 
 ROUNDS, ANSWERS = "--reserve 0.5 --rounds 2", "--reserve 0.5 --max-error 0.6"
 

@@ -19,7 +19,7 @@ from tests.cli.running import (
     write_csv,
     write_svmlight,
 )
-from tests.models.problems import K, M, N, noisy, objective, separable
+from tests.problems import K, M, N, noisy, objective, separable
 
 OLD = (Path(__file__).parents[1] / "fixtures" / "format-1" / "soft.linmc").read_bytes()
 

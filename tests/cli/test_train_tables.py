@@ -7,8 +7,8 @@ import pytest
 import linmc
 from tests.cli.running import refusal, report, run
 from tests.cli.test_verify import failure
-from tests.models.forging import forge
-from tests.models.problems import M, noisy
+from tests.forging import forge
+from tests.problems import M, noisy
 
 
 @pytest.fixture

@@ -5,14 +5,14 @@ import math
 
 import numpy as np
 import pytest
+from linmc._models import auditor
 
 import linmc
-from linmc._models import auditor
 from linmc._solvers import assess
 from linmc.maps import Multivector
 from tests.cli.running import SENTENCES, report, run, write_conll, write_csv, write_svmlight
-from tests.models.forging import alter, forge
-from tests.models.problems import K, M, N, noisy, separable
+from tests.forging import alter, forge
+from tests.problems import K, M, N, noisy, separable
 
 each_learner = pytest.mark.parametrize(
     "options", [["--hard"], ["-C", "1"], ["--learner", "perceptron", "--shuffle", "1"]], ids=str

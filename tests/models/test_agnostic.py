@@ -7,7 +7,7 @@ from scipy import stats
 import linmc
 from linmc import MinNorm, MinNormClassifier, SequenceClassifier
 from linmc.maps import FeatureMap, Multivector, Words
-from tests.models.problems import K, M, N, chains, noisy
+from tests.problems import K, M, N, chains, noisy
 
 
 class Own(FeatureMap):

@@ -18,7 +18,7 @@ from sklearn.svm import SVC
 
 import linmc
 from linmc import CertifiedClassifier, MinNormClassifier, SequenceClassifier
-from tests.models.problems import M, chains, noisy, separable
+from tests.problems import M, chains, noisy, separable
 
 
 class Memory(ClassifierMixin, BaseEstimator):

@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import linmc
 from linmc import MinNormClassifier, NotSeparableError, PerceptronClassifier
-from tests.models.problems import K, M, N, noisy, objective, separable
+from tests.problems import K, M, N, noisy, objective, separable
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 

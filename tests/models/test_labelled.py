@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from linmc._models.labelled import Labelled
 from scipy import sparse
 
-from linmc._models.labelled import Labelled
-from tests.models.problems import K, chains, noisy
+from tests.problems import K, chains, noisy
 
 
 def digest(X, y):

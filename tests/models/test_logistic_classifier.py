@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from linmc import CertifiedClassifier, LogisticClassifier
-from tests.models.problems import M, noisy
+from tests.problems import M, noisy
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

@@ -13,13 +13,13 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from linmc._models.model_file import read_model
 from safetensors.numpy import save_file
 
 import linmc
 from linmc import LogisticClassifier, MinNormClassifier, PerceptronClassifier, SequenceClassifier
-from linmc._models.model_file import read_model
-from tests.models.forging import alter, contents, edits, forge
-from tests.models.problems import chains, separable
+from tests.forging import alter, contents, edits, forge
+from tests.problems import chains, separable
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 MODELS = sorted(FIXTURES.parent.glob("format-*/*.linmc"))

@@ -7,7 +7,7 @@ import jax
 import pytest
 
 import linmc
-from tests.models.problems import noisy
+from tests.problems import noisy
 
 
 def test_importing_linmc_imports_nothing_heavy():

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from linmc import PerceptronClassifier, SequenceClassifier
-from tests.models.problems import N, chains, separable
+from tests.problems import N, chains, separable
 
 
 @pytest.mark.parametrize("index", [N, 2**30, -1])

@@ -19,7 +19,7 @@ from linmc import (
     PerceptronClassifier,
     SequenceClassifier,
 )
-from tests.models.problems import K, M, chains, noisy
+from tests.problems import K, M, chains, noisy
 
 # These ask for agreement to 1e-7, far inside the default tol. test_flat.py uses a tight one.
 LOOSE = {

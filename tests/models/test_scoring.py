@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from linmc._models.scoring import are_entity_tags, class_counts, entity_counts, error_by_coverage
 from seqeval.metrics import classification_report
 from sklearn.metrics import precision_recall_fscore_support
 
 from linmc._base.sequences import offsets
-from linmc._models.scoring import are_entity_tags, class_counts, entity_counts, error_by_coverage
 
 
 @pytest.mark.parametrize("marks", ["BI", "I", "BIES"])

@@ -10,7 +10,7 @@ from scipy import sparse, special
 
 import linmc
 from linmc import NotSeparableError, SequenceClassifier
-from tests.models.problems import K, N, chains
+from tests.problems import K, N, chains
 
 
 def lists(y):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
-from linmc._models import container
+from linmc._model import container
 
 
 def contents(path):
@@ -22,12 +22,13 @@ def alter(path, change):
 
 
 def forge(path, change):
-    """Apply `change(description, tensors)`, and make the checksum fit."""
+    """Apply `change(description, tensors)`, and make the checksum fit. The format stays."""
     metadata, tensors = contents(path)
     description = json.loads(metadata["description"])
     change(description, tensors)
     kind = metadata["format"].removeprefix("linmc-")
     path.write_bytes(container.encode(kind, description, tensors))
+    alter(path, lambda fresh, _: fresh.update(format_version=metadata["format_version"]))
 
 
 def places(value):
