@@ -6,9 +6,9 @@ import time
 
 import numpy as np
 import pytest
-from linmc._models.checkpoint import Checkpoint
 
 import linmc
+from linmc._training.checkpoint import Checkpoint
 from tests.cli.running import finish, refusal, report, run, start
 
 

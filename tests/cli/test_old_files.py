@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import linmc
 from linmc._cli import app
-from tests.cli.running import report, run
+from tests.cli.running import refusal, report, run
 from tests.forging import edits, forge
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -21,6 +21,9 @@ EXPECTED = {
     for file in sorted(FIXTURES.glob("*/expected.json"))
     for name, facts in json.loads(file.read_text(encoding="utf-8")).items()
 }
+
+# Soft margins without a reserve. Their bound took them for the optimum, and could be false.
+APPROXIMATE = "format-1/choice", "format-1/soft", "format-1/weighted", "format-2/unscaled"
 
 
 def arguments(name):
@@ -32,7 +35,8 @@ def arguments(name):
 def test_a_model_predicts_and_is_audited_as_when_it_was_written(name):
     assert report("predict", *arguments(name))["labels"] == EXPECTED[name]["labels"]
     result = report("verify", *arguments(name), status=int(name == "format-1/averaged"))
-    assert result["risk_bound"] == pytest.approx(EXPECTED[name]["risk_bound"])
+    bound = None if name in APPROXIMATE else EXPECTED[name]["risk_bound"]
+    assert result["risk_bound"] == pytest.approx(bound)
 
 
 @settings(max_examples=150)
@@ -60,6 +64,28 @@ def test_a_checkpoint_goes_on_to_the_optimum(tmp_path, model, version, backend):
     assert "Going on from" in result.stderr
     optimum = linmc.load(FOLDER / "soft.linmc").objective_
     assert linmc.load(model).objective_ == pytest.approx(optimum, rel=1e-3)
+
+
+def test_a_checkpoint_goes_on_with_the_reserve_that_its_release_drew(tmp_path, model):
+    data = FIXTURES / "format-2" / "many.svm"
+    saved = shutil.copy(data.with_name("reserve.checkpoint"), tmp_path)
+    for _ in "as the release left it", "as it has been saved since":
+        result = run("train", data, "--model", model, "--reserve", 0.2, "--checkpoint", saved)
+        loaded = linmc.load(model)
+        assert "Going on from" in result.stderr and loaded.converged_
+        assert loaded.objective_ == pytest.approx(43.379, rel=1e-3)  # the release's own results
+        assert loaded.risk_bound() == pytest.approx(0.478728)
+        assert report("verify", data, "--model", model)["verified"]
+
+
+def test_one_that_had_no_reserve_is_refused_with_the_options_that_resume_it(tmp_path, model):
+    data = FIXTURES / "format-2" / "many.svm"
+    saved = Path(shutil.copy(data.with_name("many.checkpoint"), tmp_path))
+    arguments, before = ("train", data, "--model", model, "--checkpoint", saved), saved.read_bytes()
+    advice = refusal(*arguments).rpartition("defaults were ")[2].removesuffix(".")
+    assert "--reserve 0" in advice and saved.read_bytes() == before
+    assert "Going on from" in run(*arguments, *advice.split()).stderr
+    assert linmc.load(model).objective_ == pytest.approx(55.103, rel=1e-3)
 
 
 def test_a_model_of_feature_dicts_is_audited_on_a_file_in_crfsuite_s_format(tmp_path):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from seqeval.metrics import f1_score
 from sklearn.metrics import classification_report
 
 import linmc
@@ -72,7 +73,7 @@ def test_named_columns_are_matched_by_name(tmp_path, clean, model):
     loaded = linmc.load(model)
     assert loaded.score(linmc.datasets.read(mirrored, like=loaded).X, y) == 1
     assert loaded.score(pd.read_csv(mirrored), y) == 1
-    with pytest.raises(ValueError, match=r"lacks columns.*'d'"):
+    with pytest.raises(ValueError, match=r"columns that X lacks: 'd'"):
         loaded.predict(pd.read_csv(mirrored)[["a", "b", "c"]])
     assert "has no labels" in refusal("evaluate", mirrored, "--model", model)
 
@@ -127,10 +128,12 @@ def test_sequences(tmp_path, model):
     bare = write_conll(tmp_path / "b.conll", "the can fish #", "fish")
     assert run("predict", bare, "--model", model).stdout == "DET\nNOUN\nVERB\nSYM\n\nVERB\n\n"
     test = write_conll(tmp_path / "c.conll", "the/DET can/VERB fish/NOUN #/SYM", "fish/VERB")
+    assert report("evaluate", test, "--model", model)["holdout_bound"] is None  # it saw both
+    write_conll(test, "a/DET can/VERB fish/NOUN #/SYM", "#/SYM")
     result = report("evaluate", test, "--model", model)
     assert (result["examples"], result["error"], result["sequence_error"]) == (2, 2 / 5, 1 / 2)
     assert result["holdout_bound"] == pytest.approx(0.95**0.5)
-    assert "of new whole sequences" in run("evaluate", test, "--model", model).stdout
+    assert "of new sequences have a wrong label" in run("evaluate", test, "--model", model).stdout
 
 
 def test_entities_are_scored_where_the_tags_name_them(tmp_path, model):
@@ -142,6 +145,17 @@ def test_entities_are_scored_where_the_tags_name_them(tmp_path, model):
     found = [(row["type"], row["count"], row["f1"]) for row in entities["by_type"]]
     assert found == [("LOC", 1, 0), ("ORG", 1, 0), ("PER", 1, 1)]
     assert "Entity F1       40.00%" in run("evaluate", test, "--model", model).stdout
+
+
+@pytest.mark.parametrize(("known", "true"), [("B I O B", "B I B B"), ("B M E S", "B E S S")])
+def test_so_are_entities_without_a_type(tmp_path, model, known, true):
+    def sentence(tags):
+        return " ".join(map("/".join, zip("wxyz", tags.split(), strict=True)))
+
+    run("train", write_conll(tmp_path / "a.conll", sentence(known)), "--model", model, "--hard")
+    test = write_conll(tmp_path / "b.conll", sentence(true))
+    expected = f1_score(*([tags.replace("M", "I").split()] for tags in (true, known)))
+    assert report("evaluate", test, "--model", model)["entities"]["f1"] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("k", [2, 12])
@@ -172,7 +186,8 @@ def test_a_model_that_may_not_know_says_so(tmp_path, model):
     run("train", train, "--model", model, "--reserve", 0.5, "--max-error", 0.08)
     X, y = X[2500:], y[2500:]
     arguments, loaded = (write_csv(tmp_path / "b.csv", X, y), "--model", model), linmc.load(model)
-    sure, best = loaded.answers(X), loaded.predict(X)
+    sure, best = loaded.answers(X), (loaded.decision_function(X) > 0).astype(int)
+    assert loaded.predict(X).tolist() == np.where(sure, best, None).tolist()
     assert 0.3 < sure.mean() < 0.9
     printed = np.where(sure, best.astype(str), "?").tolist()
     assert run("predict", *arguments).stdout.splitlines() == printed
@@ -202,3 +217,77 @@ def test_a_missing_or_damaged_model_is_bad_input(clean, model, command):
     run("train", clean, "--model", model)
     model.write_bytes(model.read_bytes()[:-1])
     assert "truncated" in refusal(command, clean, "--model", model)
+
+
+@pytest.mark.parametrize("name", ["same", "link", "hard link"])
+def test_no_output_overwrites_an_input(tmp_path, name):
+    def again(path):
+        other = tmp_path / f"other-{path.name}"
+        if name != "same" and not other.exists():
+            (other.symlink_to if name == "link" else other.hardlink_to)(path)
+        return path if name == "same" else other
+
+    data, model = write_csv(tmp_path / "data.svg", *noisy()), tmp_path / "model.png"
+    run("train", data, "--model", model)
+    before = data.read_bytes(), model.read_bytes()
+    for arguments in (
+        ("evaluate", data, "--model", model, "--plot", again(data)),
+        ("evaluate", data, "--model", model, "--plot", again(model)),
+        ("train", data, "--model", again(data)),
+        ("train", data, "--model", model, "--checkpoint", again(data)),
+        ("train", data, "--model", model, "--checkpoint", again(model)),
+    ):
+        assert "would be overwritten" in refusal(*arguments)
+    with pytest.raises(ValueError, match="would be overwritten"):
+        linmc.evaluate(linmc.load(model), data, plot=again(data))
+    assert (data.read_bytes(), model.read_bytes()) == before
+
+
+@pytest.mark.parametrize("in_python", [False, True])
+def test_labels_cannot_add_cells_or_lines_or_reverse_the_text(tmp_path, model, in_python):
+    names, shown = ["a\tb", "c\nd", "e\u202ef"], [r"a\tb", r"c\nd", r"e\u202ef"]
+    X, y = noisy()
+    frame, labels = pd.DataFrame(X, columns=list("abcd")), np.array(names)[y]
+    frame.assign(label=labels).to_json(
+        data := tmp_path / "rows.jsonl", orient="records", lines=True
+    )
+    arguments, texts = (data, "--model", model), []
+    if in_python:
+        linmc.MinNormClassifier().fit(frame, labels).save(model)
+    else:
+        texts.append(run("train", *arguments).output)
+    best = linmc.load(model).decision_function(frame).argmax(axis=1)
+    assert predictions(data, model) == [shown[i] for i in best]
+    assert report("predict", *arguments)["labels"] == [names[i] for i in best]
+    lines = run("predict", *arguments, "--top", 3).stdout.splitlines()
+    assert [sorted(line.split("\t")[::2]) for line in lines] == [shown] * M
+    texts += [run(command, *arguments).output for command in ("evaluate", "suspects")]
+    texts += [run("explain", *arguments, "--row", row).output for row in range(3)]
+    texts.append(str(linmc.evaluate(linmc.load(model), frame, labels)))
+    for text in texts:
+        assert not any(name in text for name in names) and any(name in text for name in shown)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("new.csv", 'text\nlost card\n""\nsend money\n'),
+        ("new.csv", "text\nlost card\n\nsend money\n\n\n"),
+        ("new.txt", "lost card\n\nsend money\n\n"),
+    ],
+)
+def test_a_blank_text_gets_a_label_so_that_later_ones_do_not_shift(tmp_path, model, name, content):
+    pairs = [
+        (f"please {t} number {i}", t.split()[1])
+        for i in range(9)
+        for t in ("lost card", "send money")
+    ]
+    data = tmp_path / name.replace("new", "old")
+    if name.endswith("csv"):
+        pd.DataFrame(pairs, columns=["text", "label"]).to_csv(data, index=False)
+    else:
+        data.write_text("".join(f"__label__{label} {text}\n" for text, label in pairs))
+    run("train", data, "--model", model)
+    (tmp_path / name).write_text(content)
+    first, _, last = predictions(tmp_path / name, model)
+    assert (first, last) == ("card", "money")

@@ -26,7 +26,7 @@ def job(request, tmp_path_factory):
 
     def score(table, word):
         pairs = list(pairwise(word))
-        counted = set(pairs) if tagger.transitions == "presence" else pairs
+        counted = set(pairs) if "presence" in request.param else pairs
         return table[range(len(word)), word].sum() + sum(weights[pair] for pair in counted)
 
     readings = []
@@ -34,7 +34,7 @@ def job(request, tmp_path_factory):
         words = product(range(len(weights)), repeat=len(table))
         scored = [(tagger.classes_[list(word)].tolist(), score(table, word)) for word in words]
         readings.append(sorted(scored, key=lambda reading: -reading[1]))
-    return (test, "--model", model), readings, tagger.learner == "logistic"
+    return (test, "--model", model), readings, "logistic" in request.param
 
 
 def test_top(job):

@@ -20,14 +20,15 @@ def test_dna_by_the_hard_margin(data_dir, model):
 
 def test_unscaled_pendigits_converge_with_the_defaults(data_dir, model):
     train = data_dir / "pendigits" / "pendigits.train.svm.gz"
-    result = report("train", train, "--model", model)
+    assert report("train", train, "--model", model)["converged"]
+    result = report("train", train, "--model", model, "--reserve", 0)
     assert result["converged"] and result["objective"] == pytest.approx(695.1, rel=1.1e-3)
     assert report("verify", train, "--model", model)["verified"]
 
 
 def test_adult_as_published(data_dir, model):
     train, test = (data_dir / "adult" / f"adult.{part}.csv.gz" for part in ("train", "test"))
-    bound = report("train", train, "--model", model, "--reserve", 0.2)["risk_bound"]
+    bound = report("train", train, "--model", model)["risk_bound"]
     result = run("evaluate", test, "--model", model, "--json")
     assert json.loads(result.stdout)["error"] < 0.152 < bound < 0.17
     assert "'>50K.' as '>50K'" in result.stderr

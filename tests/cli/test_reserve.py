@@ -34,7 +34,7 @@ def reserved(model):
 def test_an_honest_model_is_verified(rough, model, options):
     trained = report("train", rough, "--model", model, *options.split())
     result = report("verify", rough, "--model", model)
-    assert trained["examples"] == result["examples"] == M and not trained["bound_approximate"]
+    assert trained["examples"] == result["examples"] == M
     for key in "risk_bound", "bound_method", "reserved", "coverage":
         assert result[key] == trained[key]
     assert trained["risk_bound"] == linmc.load(model).risk_bound()
@@ -82,6 +82,23 @@ def reserve_with(**changes):
     return lambda description, _: description["reserve"].update(changes)
 
 
+def counts_with(**changes):
+    def forgery(description, _):
+        for tally in description["reserve"]["measured"], *description["certificate"]["tallies"]:
+            tally.update(changes)
+
+    return forgery
+
+
+def guarantee_with(**changes):
+    return lambda description, _: description["guarantee"].update(changes)
+
+
+def promise_more(description, _):
+    for part in description["reserve"]["plan"], description["guarantee"]:
+        part["promise"]["level"] = 0.01
+
+
 def plan_with(**changes):
     return lambda description, _: description["reserve"]["plan"].update(changes)
 
@@ -92,17 +109,17 @@ def plan_with(**changes):
         (
             ANSWERS,
             [
-                reserve_with(n_errors=0),
-                reserve_with(wrong_share=0.0),
-                reserve_with(n_answered=1),
-                reserve_with(threshold="0.001"),
+                counts_with(n_errors=0),
+                counts_with(wrong_share=0.0),
+                guarantee_with(price=1 / 30),
+                guarantee_with(threshold=0.001),
                 reserve_with(digest="0"),
-                plan_with(max_error=0.01),
+                promise_more,
                 plan_with(seed=1),
                 plan_with(share=0.4),
             ],
         ),
-        (ROUNDS, [unpick, reserve_with(n_errors=0)]),
+        (ROUNDS, [unpick, counts_with(n_errors=0)]),
         (
             "--agnostic",
             [
@@ -140,8 +157,8 @@ def test_weights_that_saw_the_reserve_fail_even_under_a_loose_tolerance(rough, m
         weights[y[rows], rows] += 1e-4
         description["objective"] = honest.objective_ + 30 * 1e-8 / 2
         description["gap"] += 30 * 1e-8 / 2
-        description["reserve"].update(n_errors=0, wrong_share=0.0)
-        tensors["picked_in"][:] = 0
+        counts_with(n_errors=0, wrong_share=0.0)(description, tensors)
+        description["summary"]["by_class"] = [[n, n, n] for n in np.bincount(y[rows]).tolist()]
 
     forge(model, forgery)
     assert linmc.load(model).risk_bound() < 0.1
@@ -151,7 +168,7 @@ def test_weights_that_saw_the_reserve_fail_even_under_a_loose_tolerance(rough, m
 def test_picks_that_the_rounds_did_not_make_fail(rough, model):
     """The last fit and its counts are honest, but it took two rounds, and claims one."""
     run("train", rough, "--model", model, "--reserve", 0.5, "--rounds", 5)
-    assert linmc.load(model)._reserve.n_fits > 2
+    assert linmc.load(model).record.reserve.n_fits > 2
 
     def forgery(description, tensors):
         description["reserve"]["n_fits"] = 2
@@ -172,7 +189,7 @@ def test_sequences(tmp_path, model):
     arguments = "train", data, "--model", model, "--reserve", 0.3
     result = report(*arguments)
     assert 0 < result["position_bound"] == linmc.load(model).position_bound() < 1
-    assert "of a new sequence's" in run("verify", data, "--model", model).stdout
+    assert "of the tags are wrong" in run("verify", data, "--model", model).stdout
     assert "--max-error is for rows" in refusal(*arguments, "--max-error", 0.1)
 
 

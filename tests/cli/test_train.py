@@ -1,7 +1,11 @@
 """`linmc train`: its report, its options and its refusals."""
 
 import math
+import os
+import re
+import shlex
 import shutil
+import signal
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -25,14 +29,14 @@ OLD = (Path(__file__).parents[1] / "fixtures" / "format-1" / "soft.linmc").read_
 
 
 def test_the_report_describes_the_saved_model(rough, model):
-    result = report("train", rough, "--model", model, "-C", 2, "--tol", 1e-4, "--delta", 0.1)
+    result = report("train", rough, "--model", model, "-C", 2, "--tol", 1e-9, "--delta", 0.1)
     (X, y), loaded = noisy(), linmc.load(model)
     assert [result[key] for key in ("examples", "features", "classes")] == [M, N, K]
     assert result["converged"] and result["kept"] == len(loaded.support_)
     assert result["objective"] == pytest.approx(objective(loaded, X, y, 2))
-    assert result["duality_gap"] <= 1e-4 * result["objective"]
+    assert result["duality_gap"] <= 1e-9 * result["objective"]
     assert result["training_error"] == pytest.approx(1 - loaded.score(X, y))
-    assert result["risk_bound"] == linmc.risk_bound(result["kept"], M, 0.1)
+    assert result["risk_bound"] == linmc.risk_bound(result["kept"] + 1, M, 0.1)
 
 
 @pytest.mark.parametrize(
@@ -55,44 +59,63 @@ def test_the_report_describes_the_saved_model(rough, model):
 def test_the_command_and_the_estimators_agree(clean, model, options, estimator):
     run("train", clean, "--model", model, *options.split())
     loaded = linmc.load(model)
-    assert loaded.get_params() == estimator.get_params()
-    np.testing.assert_allclose(loaded.coef_, estimator.fit(*separable()).coef_, atol=1e-9)
+    assert loaded.record.options == estimator.fit(*separable()).record.options
+    np.testing.assert_allclose(loaded.coef_, estimator.coef_, atol=1e-9)
 
 
 def test_the_text_says_what_the_bound_is_about(clean, rough, model):
     result = run("train", clean, "--model", model, "--hard", "--delta", 0.01)
-    assert "of new rows are wrong, with 99% confidence" in result.stdout
-    assert "'label'" in result.stderr and "[red]model.linmc" in result.stdout
-    assert "approximate" not in result.stdout and "too weak" not in result.stdout
     first, second = result.stdout.splitlines()[:2]
-    assert first.startswith("Risk bound") and second.startswith("Always guessing")
-    assert "s elapsed" in result.stdout
-    text = run("train", rough, "--model", model, "-C", "0.001,0.002").stdout
-    for remark in (
-        "approximate",
-        "among 2 values",
-        "proof is too weak",
-        "--reserve",
-        "linmc evaluate",
-    ):
-        assert remark in text
+    assert first.startswith("The model is wrong on 0.00%") and "always guessing" in first
+    assert second.endswith("of new rows are wrong, with 99% confidence.")
+    assert "'label'" in result.stderr and "s elapsed" in result.stdout
+    text = run("train", rough, "--model", model, "-C", "0.001,0.002", "--tol", 1e-6).stdout
+    assert "among 2 values" in text and "100%, which says nothing" in text
+    text = run("train", rough, "--model", model, "--tol", 0.1).stdout
+    assert "because the duality gap" in text and "[red]model.linmc' --tol 0.1 --reserve" in text
 
 
-def test_an_option_is_advised_only_if_it_would_tighten_the_bound(tmp_path, rough, model):
+def advice(*arguments):
+    """The arguments of each command that a report advises."""
+    lines = run(*arguments).stdout.splitlines()
+    return [shlex.split(line)[1:] for line in lines if line.startswith("  linmc train")]
+
+
+def test_an_option_is_advised_only_if_it_would_tighten_the_bound(tmp_path, model):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(3000, 4))
     data = write_csv(tmp_path / "many.csv", x, x[:, 0] + 0.7 * rng.normal(size=3000) > 0)
     arguments = "train", data, "--model", model
-    text, bound = run(*arguments).stdout, linmc.load(model).risk_bound()
-    assert "--reserve 0.2" in text and "--agnostic" in text
-    for option in ["--reserve", 0.2], ["--agnostic"]:
-        assert " --" not in run(*arguments, *option).stdout
-        assert linmc.load(model).risk_bound() < bound / 1.5
-    assert "--no-scale" not in run(*arguments, "--scale").stdout
-    write_csv(data, x, x[:, 0] > 0)
-    assert "--no-scale" in run(*arguments, "--scale").stdout
-    assert "--no-scale" not in run(*arguments, "--scale", "--class-weight", "balanced").stdout
-    assert "larger --reserve" in run(*arguments, "--reserve", 0.01).stdout
+    assert advice(*arguments) == advice(*arguments, "--agnostic") == []
+    for options in "--reserve 0 --tol 1e-6", "--reserve 0 --scale", "--reserve 0.003":
+        [better] = advice(*arguments, *options.split())
+        bound = linmc.load(model).report.risk_bound or 1
+        assert advice(*better) == [] and linmc.load(model).risk_bound() < bound / 1.5
+
+
+def test_a_bound_is_rounded_up(tmp_path, model):
+    x = np.random.default_rng(0).normal(size=(2, 3000, 4))
+    x[..., 0] += np.sign(x[..., 0])
+    data, test = (write_csv(tmp_path / f"{i}.csv", x[i], x[i, :, 0] > 0) for i in range(2))
+    for delta in 0.01, 0.05, 0.3, 0.5, 0.9:
+        for command, file, key in (
+            ("train", data, "risk_bound"),
+            ("verify", data, "risk_bound"),
+            ("evaluate", test, "holdout_bound"),
+        ):
+            arguments = command, file, "--model", model, "--delta", delta
+            shown = float(re.search(r"at most ([\d.]+)%", run(*arguments).stdout)[1]) / 100
+            assert shown - 1e-4 < report(*arguments)[key] <= shown
+
+
+def test_a_tagger_s_baseline_gives_every_position_the_commonest_tag(tmp_path, model):
+    plain = [f"we/O say/O {i}/O" for i in range(6)]
+    data = write_conll(
+        tmp_path / "tags.conll", *plain, "fly/O to/O Rome/B-LOC", "Ann/B-PER is/O in/O"
+    )
+    assert report("train", data, "--model", model)["baseline_error"] == 2 / 8
+    assert "always guessing 'O' is wrong on 8.33%" in run("train", data, "--model", model).stdout
+    assert report("evaluate", data, "--model", model)["baseline_error"] == pytest.approx(2 / 24)
 
 
 def test_cross_validation_counts_errors_on_rows_that_were_held_out(tmp_path, model):
@@ -120,21 +143,25 @@ def test_the_averaged_perceptron_raises_no_alarm(rough, model):
     assert "converge" not in result.output.lower() and "--reserve" in result.stdout
 
 
-def test_a_column_that_numbers_the_rows_voids_the_bound(tmp_path, model):
+def test_a_column_that_numbers_the_rows_is_left_out(tmp_path, model):
     X, y = noisy()
     data, order = tmp_path / "sorted.csv", np.argsort(y)
     np.savetxt(data, np.c_[1 : M + 1, X[order], y[order]], "%g", ",")
-    for options in [], ["--reserve", 0.2]:
-        result = run("train", data, "--model", model, *options)
-        assert "--ignore 1" in result.stderr and "none, because column 1" in result.stdout
-        assert report("verify", data, "--model", model)["risk_bound"] is None
-    assert report("train", data, "--model", model, "--ignore", 1)["risk_bound"] > 0.2
+    for options in ["--tol", 1e-6], ["--reserve", 0.2]:
+        arguments = "train", data, "--model", model, *options
+        assert "Left out column 1" in run(*arguments).stderr
+        bound = report("verify", data, "--model", model)["risk_bound"]
+        assert bound == report(*arguments, "--ignore", 1)["risk_bound"] > 0.2
+        assert report(*arguments, "--independent")["features"] == N + 1
 
 
-def test_copies_are_reported(tmp_path, model):
+def test_copies_count_once(tmp_path, model):
     data = write_conll(tmp_path / "tags.conll", *SENTENCES * 3)
-    result = run("train", data, "--model", model, "--learner", "perceptron")
-    assert f"only {len(SENTENCES)} of {3 * len(SENTENCES)} are distinct" in result.stderr
+    arguments = "train", data, "--model", model, "--learner", "perceptron"
+    assert f"of {len(SENTENCES)} distinct sequences" in run(*arguments).stdout
+    assert (
+        report(*arguments)["risk_bound"] > 1.5 * report(*arguments, "--independent")["risk_bound"]
+    )
 
 
 def test_constraints_hold_or_name_the_label_that_breaks_them(tmp_path, model):
@@ -142,7 +169,10 @@ def test_constraints_hold_or_name_the_label_that_breaks_them(tmp_path, model):
     data = write_conll(tmp_path / "tags.conll", *good)
     arguments = "train", data, "--model", model, "--constraints", "bio", "--learner", "perceptron"
     run(*arguments, "--shuffle", 1)
-    assert linmc.load(model).constraints == "bio" and report("verify", *arguments[1:4])["verified"]
+    assert (
+        linmc.load(model).record.options.constraints == "bio"
+        and report("verify", *arguments[1:4])["verified"]
+    )
     assert "I-LOC" not in run("predict", write_conll(data, "york/O"), "--model", model).stdout
     write_conll(data, *good, "to/O york/I-LOC")
     assert "position 1 (from 0; it starts on line 11), 'I-LOC' follows 'O'" in refusal(*arguments)
@@ -156,7 +186,7 @@ def test_lost_precision_names_the_column_and_gives_no_bound(tmp_path, model):
     assert not model.exists()
     result = run(*arguments)
     assert "precision is lost: column 'd'" in result.stderr and "--scale" in result.stderr
-    assert "none, because" in result.stdout and "never predicts" not in result.stderr
+    assert "There is no bound" in result.stdout and "never predicts" not in result.stderr
     assert report(*arguments, "--hard", "--scale")["training_error"] == 0
 
 
@@ -205,7 +235,7 @@ def test_sequences_count_as_wholes(tmp_path, model):
     result = report("train", data, "--model", model, "--transitions", "none")
     assert result["examples"] == len(SENTENCES) and result["classes"] == 5
     assert result["weights"] == 5 * (result["features"] + 1)
-    assert "whole sequences" in run("train", data, "--model", model).stdout
+    assert "error on new sequences" in run("train", data, "--model", model).stdout
 
 
 @pytest.mark.parametrize(
@@ -231,9 +261,9 @@ def test_sequences_count_as_wholes(tmp_path, model):
         ("--learner perceptron --agnostic", "min-norm"),
         ("--learner perceptron --class-weight balanced", "not the perceptron"),
         ("--backend torch", "torch"),
-        ("--rounds 2", "need --reserve"),
+        ("--reserve 0 --rounds 2", "need a reserve"),
         ("--reserve 20", "between 0 and 1"),
-        ("--reserve 0", "between 0 and 1"),
+        ("--reserve -0.2", "between 0 and 1"),
         ("--reserve nan", "between 0 and 1"),
         ("--reserve 0.001", "sets aside 0"),
         ("--reserve 0.99", "leaves 1 to train on"),
@@ -286,11 +316,11 @@ def test_a_file_that_is_no_model_is_not_overwritten(clean, model, content):
 def test_a_model_is_overwritten_even_if_damaged(clean, model, content):
     model.write_bytes(content)
     run("train", clean, "--model", model, "-C", 2)
-    assert linmc.load(model).C == 2
+    assert linmc.load(model).C_ == 2
 
 
 def test_what_cannot_be_written_is_found_before_training(clean, tmp_path, model, monkeypatch):
-    monkeypatch.delattr("linmc._models.training.train")
+    monkeypatch.delattr("linmc._learners.soft_margin.fit_min_norm")
     assert "gone/m: No such file" in refusal("train", clean, "--model", tmp_path / "gone" / "m")
     assert "Is a directory" in refusal("train", clean, "--model", tmp_path)
     assert "Is a directory" in refusal("train", clean, "--model", model, "--checkpoint", tmp_path)
@@ -302,7 +332,24 @@ def test_what_cannot_be_written_is_found_before_training(clean, tmp_path, model,
 
 def test_too_little_memory_is_a_message(tmp_path, model, monkeypatch):
     data = write_csv(tmp_path / "rows.csv", *noisy())
-    monkeypatch.setattr("linmc._models.training.train", lambda *_: np.empty(2**58))
+    monkeypatch.setattr(
+        "linmc._learners.soft_margin.fit_min_norm", lambda *_, **__: np.empty(2**58)
+    )
     assert "Out of memory" in refusal("train", data, "--model", model)
-    monkeypatch.setattr("linmc._models.training.memory", lambda: 100)
+    monkeypatch.setattr("linmc._training.pipeline.memory", lambda: 100)
     assert "3 classes and 4 features make 15 weights" in refusal("train", data, "--model", model)
+
+
+@pytest.mark.parametrize("options", [[], ["--checkpoint", "saved"]], ids=["model", "checkpoint"])
+def test_sigterm_while_saving_leaves_no_temporary_file(
+    tmp_path, clean, model, monkeypatch, options
+):
+    def terminate(_):
+        for _ in range(1 + bool(options)):  # with a checkpoint, the first lets the saving end
+            signal.raise_signal(signal.SIGTERM)
+
+    model.write_bytes(OLD)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "fsync", terminate)
+    run("train", clean, "--model", model, *options, status=128 + signal.SIGTERM)
+    assert set(tmp_path.iterdir()) == {clean, model} and model.read_bytes() == OLD

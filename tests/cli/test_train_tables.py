@@ -10,6 +10,8 @@ from tests.cli.test_verify import failure
 from tests.forging import forge
 from tests.problems import M, noisy
 
+CLAIM = {"method": "campi-garatti", "n_distinct": M, "n_absent": 0, "n_choices": 1}
+
 
 @pytest.fixture
 def frame():
@@ -27,7 +29,11 @@ def table(tmp_path, frame):
 
 def test_a_loaded_model_predicts_from_the_raw_frame(table, frame, model):
     text = run("train", table, "--model", model).stdout
-    assert "none, because the scaling" in text and "--reserve" in text and "standardised" in text
+    assert (
+        "no bound on its error on new rows, because the scaling" in text
+        and "--reserve" in text
+        and "standardised" in text
+    )
     loaded, numbers = linmc.load(model), frame[["size", "mass"]]
     scaled = ((numbers - numbers.mean()) / numbers.std(ddof=0)).fillna(0)
     by_hand = np.c_[scaled, frame["size"].isna(), pd.get_dummies(frame["colour"])].astype(float)
@@ -48,7 +54,9 @@ def test_only_scaling_voids_the_bound(table, rough, model):
         (rough, "--no-scale", False),
         (rough, "--scale", True),
     ):
-        bound = report("train", data, "--model", model, "-C", 0.01, option)["risk_bound"]
+        bound = report("train", data, "--model", model, "-C", 0.01, "--tol", 1e-9, option)[
+            "risk_bound"
+        ]
         assert (bound is None) == void
         assert report("verify", data, "--model", model)["risk_bound"] == bound
 
@@ -57,7 +65,7 @@ def test_the_audit_fits_the_encoder_again(table, frame, model):
     run("train", table, "--model", model)
     honest = model.read_bytes()
     for forgery in (
-        lambda d, _: d["certificate"].update(void=None),
+        lambda d, t: d.update(certificate=CLAIM | {"n_kept": len(t["kept"]) + 1}),
         lambda d, _: d["encoder"]["numbers"]["highs"].__setitem__(0, 1e9),
     ):
         model.write_bytes(honest)

@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 import pytest
-from linmc._models import auditor
 
 import linmc
+from linmc._learners import perceptron
 from linmc._solvers import assess
 from linmc.maps import Multivector
 from tests.cli.running import SENTENCES, report, run, write_conll, write_csv, write_svmlight
@@ -15,7 +15,9 @@ from tests.forging import alter, forge
 from tests.problems import K, M, N, noisy, separable
 
 each_learner = pytest.mark.parametrize(
-    "options", [["--hard"], ["-C", "1"], ["--learner", "perceptron", "--shuffle", "1"]], ids=str
+    "options",
+    [["--hard"], ["--tol", "1e-6"], ["--learner", "perceptron", "--shuffle", "1"]],
+    ids=str,
 )
 
 
@@ -33,7 +35,7 @@ def test_an_honest_model_is_verified(tmp_path, clean, model, options):
     packed.write_bytes(gzip.compress(clean.read_bytes()))
     result = report("verify", packed, "--model", model)
     assert result["verified"] is True and result["risk_bound"] == trained["risk_bound"]
-    assert "Verified.\nRisk bound: at most" in run("verify", clean, "--model", model).stdout
+    assert "Verified.\nProved: at most" in run("verify", clean, "--model", model).stdout
 
 
 @each_learner
@@ -56,13 +58,13 @@ def test_so_is_one_with_weights(clean, model, C):
 def test_the_audit_replays_on_the_engine_that_trained(clean, model, backend, monkeypatch):
     options = "--learner", "perceptron", "--backend", backend
     assert report("train", clean, "--model", model, *options)["backend"] == backend
-    used, fit = [], auditor.fit_perceptron
+    used, fit = [], perceptron.fit_perceptron
     monkeypatch.setattr(
-        auditor, "fit_perceptron", lambda *a, **k: used.append(k["job"].backend) or fit(*a, **k)
+        perceptron, "fit_perceptron", lambda *a, **k: used.append(k["job"].backend) or fit(*a, **k)
     )
     forge(model, lambda _, tensors: tensors.update(weights=tensors["weights"] * (1 + 1e-14)))
     assert report("verify", clean, "--model", model)["verified"]
-    monkeypatch.setattr(auditor, "has_numba", lambda: False)
+    monkeypatch.setattr("linmc._learners.learner.has_numba", lambda: False)
     assert report("verify", clean, "--model", model)["verified"] and used == [backend, "jax"]
 
 
@@ -87,7 +89,7 @@ def test_a_logistic_model_is_audited_by_its_gradient(tmp_path, rough, model, seq
 
 def test_a_bound_of_100_percent_is_said_to_say_nothing(tmp_path, model):
     data = write_csv(tmp_path / "four.csv", np.eye(N), [0, 1, 0, 1])
-    run("train", data, "--model", model)
+    run("train", data, "--model", model, "--hard")
     text = run("verify", data, "--model", model).stdout
     assert "follow from these data" in text and "100%, which says nothing" in text
 
@@ -150,12 +152,12 @@ def test_a_better_bound_cannot_be_claimed_by_keeping_less(clean, model, options)
 def test_nor_by_training_on_a_few_rows_alone(tmp_path, clean, model, options):
     X, y = separable()
     run("train", clean, "--model", model, *options)
-    honest = linmc.load(model)._fitted
+    honest = linmc.load(model).record.provenance
     few = write_csv(tmp_path / "few.csv", X[:10], y[:10])
     run("train", few, "--model", model, *options[:2])
 
     def forgery(description, tensors):
-        description["shares"], description["certificate"]["n_examples"] = honest.shares, M
+        description["shares"], description["certificate"]["n_distinct"] = honest.shares, M
         restate_objective(description, tensors["weights"])
 
     forge(model, forgery)
@@ -167,13 +169,13 @@ def test_nor_by_training_on_a_few_rows_alone(tmp_path, clean, model, options):
     [
         (lambda d: d["certificate"].update(n_kept=1), "certificate"),
         (lambda d: d["certificate"].update(n_choices=1), "certificate"),
-        (lambda d: d["certificate"].update(approximate=False), "certificate"),
+        (lambda d: d["certificate"].update(n_distinct=2 * M), "certificate"),
         (lambda d: d.update(objective=d["objective"] * (1 - 1e-6)), "objective"),
         (lambda d: d.update(gap=-1.0), "objective"),
     ],
 )
 def test_false_claims_fail(rough, model, change, check):
-    run("train", rough, "--model", model, "-C", "0.1,1")
+    run("train", rough, "--model", model, "-C", "0.1,1", "--tol", 1e-6)
     forge(model, lambda description, _: change(description))
     assert failure(rough, model) == check
 

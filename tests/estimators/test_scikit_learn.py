@@ -53,6 +53,21 @@ def test_a_pipeline_in_a_parallel_grid_search():
     assert search.best_score_ > 0.6
 
 
+def test_rows_that_joblib_maps_into_memory_stay_on_the_quick_engine():
+    class Watched(MinNormClassifier):
+        def fit(self, X, y):
+            self.was_mapped = isinstance(X, np.memmap)
+            return super().fit(X, y)
+
+    def engine(model, X, y):
+        return float(model.was_mapped and model.backend_ == "numba")
+
+    X = np.random.default_rng(0).normal(size=(3000, 50))  # joblib maps from 1 MB up
+    search = GridSearchCV(Watched(), {"C": [0.01, 0.1]}, scoring=engine, cv=2)
+    search.set_params(n_jobs=2, refit=False, error_score="raise").fit(X, X[:, 0] > 0)
+    assert search.cv_results_["mean_test_score"].tolist() == [1, 1]
+
+
 def test_calibration_gives_probabilities():
     X, y = noisy()
     chances = CalibratedClassifierCV(MinNormClassifier(), cv=2).fit(X, y).predict_proba(X)

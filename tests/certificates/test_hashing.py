@@ -2,14 +2,16 @@
 
 import numpy as np
 import pytest
-from linmc._models.labelled import Labelled
 from scipy import sparse
 
-from tests.problems import K, chains, noisy
+from linmc import _certificates
+from linmc._base.labelled import Labelled
+from linmc._base.sequences import Sequences
+from tests.problems import K, N, chains, noisy
 
 
 def digest(X, y):
-    return Labelled(X, y, np.arange(K)).digest
+    return _certificates.digest(Labelled.of(X, y, np.arange(K)))
 
 
 def test_type_and_memory_order_do_not_matter():
@@ -34,4 +36,5 @@ def test_the_last_bit_of_the_last_of_many_rows_matters(form):
 def test_where_sequences_end_matters():
     X, y = chains()
     joined = ([np.concatenate(part[:2]), part[2][:1], part[2][1:], *part[3:]] for part in (X, y))
-    assert digest(X, y) != digest(*joined)
+    first, second = (digest(Sequences.of(X, N), np.concatenate(y)) for X, y in [(X, y), joined])
+    assert first != second

@@ -28,7 +28,7 @@ def test_a_warm_start_is_quicker():
 def test_its_bound_needs_a_reserve():
     X, y = noisy()
     model = LogisticClassifier().fit(X, y)
-    with pytest.raises(ValueError, match=r"keeps no subset.*CertifiedClassifier"):
+    with pytest.raises(ValueError, match=r"depends on all examples.*CertifiedClassifier"):
         model.risk_bound()
     assert not hasattr(model, "support_")
     certified = CertifiedClassifier(model).fit(X, y)

@@ -13,11 +13,11 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from linmc._models.model_file import read_model
 from safetensors.numpy import save_file
 
 import linmc
 from linmc import LogisticClassifier, MinNormClassifier, PerceptronClassifier, SequenceClassifier
+from linmc._model import read_record
 from tests.forging import alter, contents, edits, forge
 from tests.problems import chains, separable
 
@@ -65,12 +65,12 @@ def path(tmp_path):
 def test_a_loaded_model_is_the_saved_one(model, data, path):
     model.fit(*data).save(path)
     loaded = linmc.load(str(path))
-    assert type(loaded) is type(model) and loaded.get_params() == model.get_params()
+    assert type(loaded) is linmc.Model and loaded.record.options == model.record.options
     for name in (name for name in dir(model) if name.endswith("_") and name[0] != "_"):
         np.testing.assert_equal(getattr(loaded, name, None), getattr(model, name, None))
     assert loaded.classes_.dtype == model.classes_.dtype
     np.testing.assert_equal(loaded.predict(data[0]), model.predict(data[0]))
-    assert loaded._fitted.certificate == model._fitted.certificate
+    assert loaded.record.proof == model.record.proof
 
     before = contents(path)
     loaded.save(path)
@@ -82,7 +82,7 @@ def test_it_is_plain_safetensors_without_a_training_example(path):
     model = MinNormClassifier(C=math.inf).fit(X, y)
     model.save(path)
     metadata, tensors = contents(path)
-    assert metadata["format_version"] == "2" and set(tensors) == {"weights", "kept"}
+    assert metadata["format_version"] == "3" and set(tensors) == {"weights", "kept", "sketch"}
     assert np.array_equal(tensors["weights"], np.c_[model.coef_, model.intercept_].ravel())
     assert np.array_equal(tensors["kept"], model.support_)
 
@@ -131,8 +131,8 @@ def test_a_pickle_is_named_and_not_run(path, protocol):
 
 
 def test_other_files_are_named(path):
-    alter(path, lambda metadata, _: metadata.update(format_version="3"))
-    with pytest.raises(ValueError, match=r"format version 3.*upgrade"):
+    alter(path, lambda metadata, _: metadata.update(format_version="4"))
+    with pytest.raises(ValueError, match=r"format version 4.*upgrade"):
         linmc.load(path)
     save_file({"weights": np.ones(3)}, path)
     with pytest.raises(ValueError, match="another program's safetensors"):
@@ -158,18 +158,17 @@ def load_and_use(path):
     except ValueError as error:
         assert path.name in str(error)
         return None
-    inner = getattr(model, "estimator_", model)
-    if not isinstance(inner, SequenceClassifier):
+    if not hasattr(model, "transitions_"):
         names = getattr(model, "feature_names_in_", None)
         row = np.zeros((1, model.n_features_in_))
         X = row if names is None else pd.DataFrame(row, columns=names)
         with warnings.catch_warnings(action="ignore"):  # of numbers far out, as zero may be
-            assert model.predict(X)[0] in model.classes_
-            assert not hasattr(model, "coverage_") or model.answers(X).shape == (1,)
-    with contextlib.suppress(ValueError):
+            answered = not hasattr(model, "coverage_") or model.answers(X).item()
+            assert model.predict(X)[0] in (model.classes_ if answered else [None])
+    with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
         assert 0 <= model.risk_bound() <= 1
     model.save(path)
-    return inner.coef_
+    return model.coef_
 
 
 @pytest.fixture(scope="module")
@@ -184,7 +183,7 @@ def test_damaged_bytes_give_the_same_weights_or_an_error(scratch, model, place, 
     at = int(place * len(data))
     scratch.write_bytes(data[:at] + added + data[at + removed :])
     weights = load_and_use(scratch)
-    assert weights is None or np.array_equal(weights, read_model(model).predictor.coef)
+    assert weights is None or np.array_equal(weights, read_record(model).predictor.coef)
 
 
 @given(st.binary(max_size=64) | st.text('{}[]":,1a', max_size=20).map(str.encode), st.booleans())

@@ -98,7 +98,7 @@ def test_shuffling_is_training_in_the_order_of_the_seed(tmp_path):
     np.testing.assert_array_equal(model.coef_, same.coef_)
     assert model.support_.tolist() == sorted(order[same.support_])
     model.save(tmp_path / "model")
-    assert linmc.load(tmp_path / "model").get_params() == model.get_params()
+    assert linmc.verify(linmc.load(tmp_path / "model"), X, y).verified
 
 
 def test_a_score_against_labels_of_another_type_is_refused():
@@ -120,9 +120,9 @@ def test_one_very_long_sequence_among_short_ones():
 def test_the_choice_of_C_counts_positions_and_is_paid_for():
     X, y = chains()
     X = [x / 10 for x in X]
-    model = SequenceClassifier(C=[1e-4, 100], transitions=None).fit(X, y)
+    model = SequenceClassifier(C=[1e-4, 100], transitions=None, tol=1e-9).fit(X, y)
     assert model.C_ == 100
-    assert model.risk_bound(0.1) == linmc.risk_bound(len(model.support_), len(X), 0.05)
+    assert model.risk_bound(0.1) == linmc.risk_bound(len(model.support_) + 1, len(X), 0.05)
 
 
 def test_an_averaged_perceptron_has_no_bound():
@@ -210,4 +210,4 @@ def test_constraints_hold_in_every_reading_and_after_loading(learner, tmp_path):
     assert sorted(readings) == sorted(allowed) and model.predict(odd) == readings[:1]
     y[1][1] = "I-LOC"
     with pytest.raises(ValueError, match=r"(?i)sequence 1, position 1.*'I-LOC' follows 'B-PER'"):
-        model.fit(X, y)
+        SequenceClassifier(learner=learner, constraints="bio").fit(X, y)

@@ -112,18 +112,20 @@ def test_rounds_pick_the_rows_that_are_wrong(rounds):
     assert model.risk_bound() == linmc.risk_bound(len(picked), 42)
 
 
-def test_the_threshold_is_the_lowest_that_is_proved_safe():
+def test_the_threshold_is_the_last_that_is_proved_safe():
     X, y = line(np.random.default_rng(1), 4000)
     model = CertifiedClassifier(Memory(), reserve=0.5, max_error=0.2).fit(X, y)
     x, true = X[model.reserved_, 0], y[model.reserved_]
-    for threshold in np.sort(abs(x))[100::100]:
-        wrong = ((x > 0) != true)[abs(x) > threshold]
-        if stats.beta.ppf(1 - 0.05 / 20, wrong.sum() + 1, np.sum(~wrong)) <= 0.2:
+    for tried in model._proof.guarantee.thresholds:
+        wrong = ((x > 0) != true)[abs(x) > tried]
+        if stats.beta.ppf(0.95, wrong.sum() + 1, np.sum(~wrong)) > 0.2:
             break
+        threshold = tried
+    assert 0.2 < threshold < 0.5  # the error above t is (1 − t)/4
     assert np.array_equal(model.answers(X[model.reserved_]), abs(x) > threshold)
     assert model.coverage_ == np.mean(abs(x) > threshold)
     assert model.set_params(max_error=0.4).fit(X, y).answers(np.zeros((1, 1))).all()
-    with pytest.warns(UserWarning, match=r"answers nothing.*5,989 or more"):
+    with pytest.warns(linmc.BoundWarning, match=r"answers nothing.*can probably be proved"):
         model.set_params(max_error=0.001).fit(X, y)
     assert model.coverage_ == 0 and not model.answers(X).any()
 
@@ -177,7 +179,7 @@ def test_sequences_are_counted_whole_and_by_their_share_of_wrong_labels(tmp_path
     assert eps > mean > 0 and model.score(X, y) == model.estimator_.score(X, y)
     model.save(tmp_path / "model.linmc")
     assert linmc.load(tmp_path / "model.linmc").position_bound() == eps
-    with pytest.raises(ValueError, match="needs rounds=0"):
+    with pytest.raises(ValueError, match="rounds=0"):
         model.set_params(rounds=1).fit(X, y).position_bound()
     with pytest.raises(ValueError, match="not for sequences"):
         model.set_params(rounds=0, max_error=0.1).fit(X, y)
@@ -189,7 +191,8 @@ def test_a_loaded_model_is_the_saved_one(tmp_path, options):
     model = CertifiedClassifier(MinNormClassifier(C=2), random_state=3, **options).fit(X, y)
     model.save(tmp_path / "model.linmc")
     loaded = linmc.load(tmp_path / "model.linmc")
-    assert loaded.get_params() | {"estimator": 0} == model.get_params() | {"estimator": 0}
+    assert loaded.record.options == model.record.options
+    assert loaded.record.reserve.plan == model.record.reserve.plan
     assert loaded.risk_bound() == model.risk_bound()
     for name in "reserved_", "picked_", "classes_":
         assert np.array_equal(getattr(loaded, name), getattr(model, name))
@@ -211,18 +214,20 @@ def test_a_witness_is_in_the_rows_of_the_whole_sample():
 
 
 @pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
-def test_copies_are_reported_once(form):
-    X, y = (values.repeat(3, axis=0) for values in noisy())
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        CertifiedClassifier(MinNormClassifier()).fit(form(X), y)
-    assert ["only 60 of 180 are distinct" in str(w.message) for w in caught] == [True]
+def test_copies_do_not_flatter_the_bound(form):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(M, 2 * M)).repeat(3, axis=0), rng.integers(2, size=M).repeat(3)
+    model = CertifiedClassifier(MinNormClassifier())
+    with warnings.catch_warnings(action="error"):
+        assert model.fit(form(X), y).risk_bound() > 0.5
+    assert model.set_params(independent=True).fit(form(X), y).risk_bound() < 0.3
 
 
-def test_so_are_copies_of_sequences_and_an_empty_one_is_refused():
+def test_nor_do_copies_of_sequences_and_an_empty_one_is_refused():
     X, y = (3 * values for values in chains())
     model = CertifiedClassifier(SequenceClassifier(learner="perceptron", average=True, max_iter=2))
-    with pytest.warns(UserWarning, match="only 30 of 90 are distinct"):
-        model.fit(X, y)
+    bound = model.fit(X, y).risk_bound()
+    assert bound > 2 * model.set_params(independent=True).fit(X, y).risk_bound()
     with pytest.raises(ValueError, match="Sequence 90 is empty"):
         model.fit([*X, X[0][:0]], [*y, []])
 
@@ -234,7 +239,7 @@ def test_so_are_copies_of_sequences_and_an_empty_one_is_refused():
         ({"reserve": 0.001}, "Too few examples"),
         ({"reserve": 0.99}, "Too few examples"),
         ({"rounds": -1}, "rounds"),
-        ({"rounds": 1, "max_error": 0.1}, "needs rounds=0"),
+        ({"rounds": 1, "max_error": 0.1}, "max_error and rounds exclude"),
         ({"max_error": 2}, "max_error"),
         ({"delta": 0}, "delta"),
         ({"estimator": LinearRegression()}, "must be a classifier"),

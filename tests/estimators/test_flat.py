@@ -1,6 +1,8 @@
 """The two flat estimators, as a user meets them."""
 
 import math
+import subprocess
+import sys
 import threading
 import tracemalloc
 import warnings
@@ -14,7 +16,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import linmc
-from linmc import MinNormClassifier, NotSeparableError, PerceptronClassifier
+from linmc import LogisticClassifier, MinNormClassifier, NotSeparableError, PerceptronClassifier
 from tests.problems import K, M, N, noisy, objective, separable
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -118,9 +120,9 @@ def test_a_memory_mapped_array_reaches_the_learner_and_is_predicted_in_pieces(
     X, y = noisy()
     np.save(tmp_path / "X.npy", X.astype(np.float32))
     mapped, seen = np.load(tmp_path / "X.npy", mmap_mode="r"), []
-    solve = linmc._models.learning.fit_min_norm
+    solve = linmc._learners.soft_margin.fit_min_norm
     monkeypatch.setattr(
-        "linmc._models.learning.fit_min_norm",
+        "linmc._learners.soft_margin.fit_min_norm",
         lambda psi, X, y, **options: seen.append(X) or solve(psi, X, y, **options),
     )
     model = MinNormClassifier().fit(mapped, y)
@@ -144,8 +146,8 @@ def test_an_interrupted_fit_leaves_no_thread_hashing_a_mapped_file(tmp_path, mon
     X, y = noisy()
     np.save(tmp_path / "X.npy", X)
     hashed, before = [], set(threading.enumerate())
-    monkeypatch.setattr("linmc._models.labelled.Labelled.digest", property(hashed.append))
-    monkeypatch.setattr("linmc._models.learning.fit_min_norm", interrupt)
+    monkeypatch.setattr("linmc._training.pipeline.digest", hashed.append)
+    monkeypatch.setattr("linmc._learners.soft_margin.fit_min_norm", interrupt)
     with pytest.raises(KeyboardInterrupt):
         MinNormClassifier().fit(np.load(tmp_path / "X.npy", mmap_mode="r"), y)
     assert set(threading.enumerate()) <= before and not hashed
@@ -232,7 +234,9 @@ def test_class_weights_multiply_sample_weights():
     weight = np.linspace(0.5, 2, M)
     model = MinNormClassifier(class_weight={"b": 3}).fit(X, np.array([*"abc"])[y], weight)
     assert model.objective_ == pytest.approx(optimum(X, y, 1, weight * np.r_[1, 3, 1][y]), rel=1e-3)
-    assert model.risk_bound() == linmc.risk_bound(len(model.support_), M)
+    assert model.set_params(tol=1e-9).fit(X, np.array([*"abc"])[y], weight).risk_bound() == (
+        linmc.risk_bound(len(model.support_) + 1, M)
+    )
     y = np.where(np.arange(M) < 30, 0, y)
     model = MinNormClassifier(class_weight="balanced").fit(X, y)
     assert model.objective_ == pytest.approx(
@@ -246,7 +250,7 @@ def test_class_weights_multiply_sample_weights():
         (PerceptronClassifier(average=True), {}, "averaged"),
         (PerceptronClassifier(max_iter=1), {}, "did not converge"),
         (MinNormClassifier(max_iter=1, tol=1e-12), {}, "did not converge"),
-        (MinNormClassifier(class_weight="balanced"), {}, "balanced"),
+        (MinNormClassifier(class_weight="balanced"), {}, "balancing"),
         (MinNormClassifier(class_weight={0: 0}), {}, "weight of zero"),
         (MinNormClassifier(C=HARD), {"sample_weight": np.arange(M)}, "weight of zero"),
     ],
@@ -255,6 +259,13 @@ def test_a_void_bound_gives_its_reason(model, fitting, reason):
     warnings.simplefilter("ignore", ConvergenceWarning)
     with pytest.raises(ValueError, match=f"void: .*{reason}"):
         model.fit(*separable(), **fitting).risk_bound()
+
+
+def test_a_gap_that_proves_nothing_gives_a_bound_of_1_and_a_warning():
+    model = MinNormClassifier(tol=0.1).fit(*noisy())
+    with pytest.warns(linmc.BoundWarning, match="duality gap.*smaller tol"):
+        assert model.risk_bound() == 1
+    assert model.set_params(tol=1e-6).fit(*noisy()).risk_bound() < 0.8
 
 
 def test_a_label_that_no_kept_example_has_costs_one_more():
@@ -294,10 +305,12 @@ def test_shuffling_is_one_seeded_permutation():
 def test_the_choice_of_C_is_by_held_out_error_and_is_paid_for():
     X, y = separable()
     X, y = X + 3, y  # the intercept is now dear, and a small C cannot afford it
-    model = MinNormClassifier(C=[100, 1e-4, 1e-3]).fit(X, y)
+    model = MinNormClassifier(C=[100, 1e-4, 1e-3], tol=1e-9).fit(X, y)
     assert model.C_ == 100
     assert model.objective_ == pytest.approx(optimum(X, y, 100), rel=1e-3)
-    assert model.risk_bound(0.06) == pytest.approx(linmc.risk_bound(len(model.support_), M, 0.02))
+    assert model.risk_bound(0.06) == pytest.approx(
+        linmc.risk_bound(len(model.support_) + 1, M, 0.02)
+    )
 
 
 @pytest.mark.parametrize("scale", [1e-4, 1, 1e4])
@@ -305,10 +318,11 @@ def test_the_search_for_C_follows_the_scale_of_the_data_and_pays_for_the_lattice
     X, y = noisy()
     plain = MinNormClassifier(C="auto", fit_intercept=False).fit(X, y)
     model = MinNormClassifier(C="auto", fit_intercept=False).fit(scale * X, y)
-    errors = model._fitted.cross_validation
+    errors = model.record.run.cross_validation
     assert pytest.approx(plain.C_ / scale**2) == model.C_ and len(errors) < 15
     assert errors[model.C_] == min(errors.values()) <= min(errors[min(errors)], errors[max(errors)])
-    assert model.risk_bound(0.49) == pytest.approx(linmc.risk_bound(len(model.support_), M, 0.01))
+    kept = model.set_params(tol=1e-9).fit(scale * X, y).support_
+    assert model.risk_bound(0.49) == pytest.approx(linmc.risk_bound(len(kept) + 1, M, 0.01))
 
 
 def test_it_goes_on_where_large_features_make_the_intercept_dear():
@@ -320,10 +334,10 @@ def test_it_does_not_chase_single_errors_for_ever(monkeypatch):
     def trial(folds, fold, C, start):
         return max(60 - 8 * np.log10(C), 4 - np.log10(C) / 100), None
 
-    monkeypatch.setattr("linmc._models.selection._Folds.trial", trial)
+    monkeypatch.setattr("linmc._training.selection._Folds.trial", trial)
     X, y = separable()
     model = MinNormClassifier(C="auto").fit(X, y)
-    assert pytest.approx(1e7) == model.C_ and max(model._fitted.cross_validation) < 2e8
+    assert pytest.approx(1e7) == model.C_ and max(model.record.run.cross_validation) < 2e8
 
 
 def test_the_size_of_the_weights_does_not_end_the_search():
@@ -347,7 +361,7 @@ def test_a_class_that_is_never_predicted_is_named_with_the_remedy():
     with warnings.catch_warnings(action="error"):
         model = MinNormClassifier(C="auto", class_weight="balanced").fit(X, y)
     assert set(model.predict(X)) == {0, 1, 2}
-    assert 0.3 < min(model._fitted.cross_validation.values()) < 2 / 3  # by class, not by row
+    assert 0.3 < min(model.record.run.cross_validation.values()) < 2 / 3  # by class, not by row
 
 
 def test_a_best_value_at_the_end_of_a_grid_is_reported():
@@ -358,12 +372,11 @@ def test_a_best_value_at_the_end_of_a_grid_is_reported():
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
 @pytest.mark.parametrize("width", [N, 100])
-def test_many_exact_copies_are_reported(form, width):
-    X, y = np.pad(noisy()[0], ((0, 0), (0, width - N))), noisy()[1]
-    with pytest.warns(UserWarning, match="exact copies: only 60 of 120 are distinct"):
-        MinNormClassifier().fit(form(np.tile(X, (2, 1))), np.tile(y, 2))
+def test_exact_copies_count_once_in_the_bound(form, width):
+    X, y = np.pad(separable()[0], ((0, 0), (0, width - N))), separable()[1]
     with warnings.catch_warnings(action="error"):
-        MinNormClassifier().fit(form(np.r_[X, X[:10]]), np.r_[y, y[:10]])
+        model = PerceptronClassifier().fit(form(np.tile(X, (2, 1))), np.tile(y, 2))
+    assert model.risk_bound() == linmc.risk_bound(len(model.support_), M)
 
 
 def test_the_averaged_perceptron_stops_at_max_iter_without_alarm():
@@ -465,6 +478,55 @@ def test_bad_options_are_named(name, value):
 def test_weights_that_cannot_fit_are_refused_with_the_numbers(monkeypatch):
     with pytest.raises(ValueError, match="3 classes and 1,000,000,000 features make 3,000,000,003"):
         MinNormClassifier().fit(sparse.eye(M, 10**9, format="csr"), noisy()[1])
-    monkeypatch.setattr("linmc._models.training.memory", lambda: 2**20)
+    monkeypatch.setattr("linmc._training.pipeline.memory", lambda: 2**20)
     with pytest.raises(ValueError, match=r"at least 91.6 MiB .* has 1.0 MiB"):
         PerceptronClassifier().fit(sparse.eye(M, 10**6, format="csr"), noisy()[1])
+
+
+def test_class_weights_may_name_labels_that_are_digits_as_text():
+    X, y = noisy()
+    named = MinNormClassifier(class_weight={"1": 5, "2": 1}).fit(X, np.where(y, "2", "1"))
+    weighted = MinNormClassifier().fit(X, y > 0, np.where(y, 1, 5))
+    assert np.array_equal(named.coef_, weighted.coef_)
+
+
+@pytest.mark.parametrize("kind", [MinNormClassifier, PerceptronClassifier, LogisticClassifier])
+@pytest.mark.parametrize(
+    "X",
+    [
+        ["lost card", "send money"],
+        pd.Series(["lost card", "send money"]),
+        pd.DataFrame({"size": [1, 2], "colour": ["red", "blue"]}),
+        pd.DataFrame({"colour": pd.Categorical(["red", "blue"])}),
+    ],
+    ids=["list", "series", "table", "category"],
+)
+def test_words_are_sent_to_linmc_train(kind, X):
+    with pytest.raises(ValueError, match=r"linmc\.train") as caught:
+        kind().fit(X, ["a", "b"])
+    assert "Reshape" not in str(caught.value)
+
+
+OUTLIVES = """
+import sys, threading
+import numpy as np
+import linmc
+
+X = np.random.default_rng(0).normal(size=(20_000, 100))
+model = linmc.LogisticClassifier(max_iter=50)
+
+def fit():
+    threading.main_thread().join()
+    print(model.fit(X, X[:, :4].argmax(axis=1)).score(X, X[:, :4].argmax(axis=1)))
+
+if sys.argv[1] == "again":
+    model.fit(X, X[:, 0] > 0)
+threading.Thread(target=fit).start()
+"""
+
+
+@pytest.mark.parametrize("fit", ["first", "again"])
+def test_a_fit_in_a_thread_that_outlives_the_main_one(fit):
+    command = [sys.executable, "-Wignore", "-c", OUTLIVES, fit]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.stderr == "" and float(done.stdout) > 0.95
