@@ -52,10 +52,12 @@ class _FlatClassifier(ClassifierMixin, Estimator):
         self._forget()
         try:
             checked, y = validate_data(self, X, as_labels(y), **_ACCEPTED)
-        except ValueError as error:
+            if checked.dtype == object:  # pandas' categories pass the validation
+                checked = checked.astype(float)
+        except ValueError:
             if _has_words(X):
                 message = "X has words, not numbers. For tables and texts, use linmc.train."
-                raise ValueError(f"{message} ({error!s:.200})") from None
+                raise ValueError(message) from None
             raise
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
