@@ -75,7 +75,7 @@ def test_named_columns_are_matched_by_name(tmp_path, clean, model):
     assert loaded.score(pd.read_csv(mirrored), y) == 1
     with pytest.raises(ValueError, match=r"columns that X lacks: 'd'"):
         loaded.predict(pd.read_csv(mirrored)[["a", "b", "c"]])
-    assert "has no labels" in refusal("evaluate", mirrored, "--model", model)
+    assert "have no labels" in refusal("evaluate", mirrored, "--model", model)
 
 
 @pytest.mark.parametrize("named", [False, True])
@@ -243,29 +243,26 @@ def test_no_output_overwrites_an_input(tmp_path, name):
     assert (data.read_bytes(), model.read_bytes()) == before
 
 
-@pytest.mark.parametrize("in_python", [False, True])
-def test_labels_cannot_add_cells_or_lines_or_reverse_the_text(tmp_path, model, in_python):
-    names, shown = ["a\tb", "c\nd", "e\u202ef"], [r"a\tb", r"c\nd", r"e\u202ef"]
-    X, y = noisy()
-    frame, labels = pd.DataFrame(X, columns=list("abcd")), np.array(names)[y]
-    frame.assign(label=labels).to_json(
-        data := tmp_path / "rows.jsonl", orient="records", lines=True
-    )
-    arguments, texts = (data, "--model", model), []
-    if in_python:
-        linmc.MinNormClassifier().fit(frame, labels).save(model)
-    else:
-        texts.append(run("train", *arguments).output)
-    best = linmc.load(model).decision_function(frame).argmax(axis=1)
-    assert predictions(data, model) == [shown[i] for i in best]
-    assert report("predict", *arguments)["labels"] == [names[i] for i in best]
-    lines = run("predict", *arguments, "--top", 3).stdout.splitlines()
+@pytest.mark.parametrize("name", ["a\tb", "a\nb", "a\u202eb"], ids=ascii)
+def test_a_label_cannot_add_cells_or_lines_or_reverse_the_text(tmp_path, model, name):
+    (X, y), names, shown = noisy(), [name, "y", "z"], [ascii(name)[1:-1], "y", "z"]
+    labels = np.array(names)[y]
+    (trained := linmc.train(X, labels)).save(model)
+    best, bare = trained.decision_function(X).argmax(axis=1), write_csv(tmp_path / "new.csv", X)
+    assert predictions(bare, model) == [shown[i] for i in best]
+    assert report("predict", bare, "--model", model)["labels"] == [names[i] for i in best]
+    lines = run("predict", bare, "--model", model, "--top", 3).stdout.splitlines()
     assert [sorted(line.split("\t")[::2]) for line in lines] == [shown] * M
-    texts += [run(command, *arguments).output for command in ("evaluate", "suspects")]
-    texts += [run("explain", *arguments, "--row", row).output for row in range(3)]
-    texts.append(str(linmc.evaluate(linmc.load(model), frame, labels)))
+
+    row = best.argmin()
+    results = trained.report, linmc.explain(trained, X, row=row)
+    results += linmc.evaluate(trained, noisy(1)[0], labels), linmc.suspects(trained, X, labels)
+    texts = [*map(str, results), run("explain", bare, "--model", model, "--row", row).stdout]
+    if "\n" not in name:  # which in a table is taken for a quote left open
+        data = write_csv(tmp_path / "rows.csv", X, labels)
+        texts += [run(c, data, "--model", model).output for c in ("train", "evaluate", "suspects")]
     for text in texts:
-        assert not any(name in text for name in names) and any(name in text for name in shown)
+        assert name not in text and shown[0] in text
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,9 @@ def test_an_option_is_advised_only_if_it_would_tighten_the_bound(tmp_path, model
     data = write_csv(tmp_path / "many.csv", x, x[:, 0] + 0.7 * rng.normal(size=3000) > 0)
     arguments = "train", data, "--model", model
     assert advice(*arguments) == advice(*arguments, "--agnostic") == []
-    for options in "--reserve 0 --tol 1e-6", "--reserve 0 --scale", "--reserve 0.003":
+    for options in "--reserve 0 --tol 1e-6", "--reserve 0 --scale", "--reserve 0.01":
+        if "0.01" in options:  # where few rows are wrong, the size of the reserve decides
+            write_csv(data, x, x[:, 0] > 0)
         [better] = advice(*arguments, *options.split())
         bound = linmc.load(model).report.risk_bound or 1
         assert advice(*better) == [] and linmc.load(model).risk_bound() < bound / 1.5

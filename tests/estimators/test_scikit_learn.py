@@ -53,19 +53,17 @@ def test_a_pipeline_in_a_parallel_grid_search():
     assert search.best_score_ > 0.6
 
 
-def test_rows_that_joblib_maps_into_memory_stay_on_the_quick_engine():
-    class Watched(MinNormClassifier):
-        def fit(self, X, y):
-            self.was_mapped = isinstance(X, np.memmap)
-            return super().fit(X, y)
-
-    def engine(model, X, y):
-        return float(model.was_mapped and model.backend_ == "numba")
-
-    X = np.random.default_rng(0).normal(size=(3000, 50))  # joblib maps from 1 MB up
-    search = GridSearchCV(Watched(), {"C": [0.01, 0.1]}, scoring=engine, cv=2)
-    search.set_params(n_jobs=2, refit=False, error_score="raise").fit(X, X[:, 0] > 0)
-    assert search.cv_results_["mean_test_score"].tolist() == [1, 1]
+def test_mapped_rows_that_fit_in_memory_stay_on_the_quick_engine(tmp_path):
+    np.save(tmp_path / "X.npy", np.random.default_rng(0).normal(size=(3000, 50)))
+    X = np.load(tmp_path / "X.npy", mmap_mode="r")
+    search = GridSearchCV(MinNormClassifier(), {"C": [0.01, 0.1]}, cv=2, n_jobs=2)
+    search.set_params(scoring=lambda model, *_: float(model.backend_ == "numba"))
+    for rows in np.array(X), X:  # joblib itself maps an array of 1 MB or more
+        search.fit(rows, X[:, 0] > 0)
+        assert search.cv_results_["mean_test_score"].tolist() == [1, 1]
+        assert search.best_estimator_.backend_ == "numba"
+    # NumPy's take, by which a fold may be drawn, keeps the type of a map.
+    assert MinNormClassifier(C=0.01).fit(X.take(range(M), 0), X[:M, 0] > 0).backend_ == "numba"
 
 
 def test_calibration_gives_probabilities():
