@@ -5,7 +5,6 @@ Each command imports what is heavy inside its function, so that `linmc --help` i
 
 import gc
 import os
-import signal
 import sys
 import warnings
 from importlib import import_module
@@ -15,7 +14,6 @@ import typer
 from typer.core import TyperGroup
 
 import linmc
-from linmc._base.frontend import Stopped, handling
 from linmc._cli import cache, output
 from linmc._cli.failures import failures_reported, repeat_lost_interrupts
 from linmc._cli.terminal import Terminal
@@ -51,21 +49,12 @@ class _Commands(TyperGroup):
         return super().get_command(ctx, cmd_name)
 
     def invoke(self, ctx: Any) -> Any:
-        with (
-            failures_reported(),
-            handling(_stop, signal.SIGTERM),
-            Terminal().in_use(),
-            warnings.catch_warnings(),
-        ):
+        with failures_reported(), Terminal().in_use(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _show_warning(str(message))
             try:
                 return super().invoke(ctx)
             finally:
                 sys.stdout.flush()
-
-
-def _stop(number: int) -> None:
-    raise Stopped(number)
 
 
 def _show_warning(text: str) -> None:

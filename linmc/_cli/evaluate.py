@@ -1,5 +1,6 @@
 """`linmc evaluate`: a model's error on a test file, and what that proves."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 import linmc
 from linmc._base.atomic import check_apart
 from linmc._cli import output
+from linmc._cli.failures import tidy_on_sigterm
 from linmc._cli.options import Delta, Json, ModelFile, Reading, reads_data
 
 _PLOT = "Draw the confusion matrix, and the curve that the model's guarantee lies on."
@@ -26,4 +28,6 @@ def evaluate(
     """Measure a model's error on held-out data, in all and by class."""
     check_apart([model_file], [plot] if plot else [])
     model = linmc.load(model_file)
-    output.result(linmc.evaluate(model, file, delta=delta, plot=plot, **reading), as_json)
+    with tidy_on_sigterm() if plot else nullcontext():
+        result = linmc.evaluate(model, file, delta=delta, plot=plot, **reading)
+    output.result(result, as_json)

@@ -4,10 +4,11 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import typer
 
+from linmc._base.frontend import Stopped, handling
 from linmc._cli import output
 
 BAD_INPUT = 2
@@ -36,6 +37,19 @@ def failures_reported() -> Iterator[None]:
             raise  # with that word, it is JAX's MemoryError
         output.error(f"Out of memory. {error!s:.300}")
     raise typer.Exit(BAD_INPUT)
+
+
+def tidy_on_sigterm() -> AbstractContextManager[None]:
+    """For writing a file: SIGTERM raises, so that the temporary file is removed.
+
+    Elsewhere it must end the process at once. A handler would wait for native code to return,
+    which takes minutes in a job whose other processes have not come.
+    """
+
+    def stop(number: int) -> None:
+        raise Stopped(number)
+
+    return handling(stop, signal.SIGTERM)
 
 
 def repeat_lost_interrupts() -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from linmc._base.atomic import check_writable
 from linmc._base.frontend import Frontend
 from linmc._cli import output
+from linmc._cli.failures import tidy_on_sigterm
 
 
 class Terminal(Frontend):
@@ -49,7 +50,8 @@ class TrainingTerminal(Terminal):
 
         if not self.writes:
             return
-        check_writable(self.model_file, n_bytes)
+        with tidy_on_sigterm():
+            check_writable(self.model_file, n_bytes)
         if container.is_foreign("model", self.model_file):
             raise ValueError(
                 f"{self.model_file} is not a linmc model, and would be overwritten. "

@@ -15,7 +15,7 @@ from typer.models import OptionInfo
 import linmc
 from linmc._base.atomic import check_apart
 from linmc._cli import output
-from linmc._cli.failures import failures_reported
+from linmc._cli.failures import failures_reported, tidy_on_sigterm
 from linmc._cli.options import Delta, Json, ModelFile, Reading, reads_data
 from linmc._cli.terminal import TrainingTerminal
 
@@ -177,8 +177,13 @@ def train(
             if as_json:
                 output.print_json({"guarantee": None, "reason": str(error)})
             raise typer.Exit(1) from None
-        peers.attempt(lambda: model.save(model_file) if peers.leads else None)
+        peers.attempt(lambda: _save(model, model_file) if peers.leads else None)
         output.result(model.report, as_json)
+
+
+def _save(model: "linmc.Model", path: Path) -> None:
+    with tidy_on_sigterm():
+        model.save(path)
 
 
 def _parsed(name: str, value: object) -> object:

@@ -96,6 +96,28 @@ def test_sigterm_ends_a_job_that_is_still_reading(tmp_path, job):
             finish(process, -signal.SIGTERM)  # a shell's 143
 
 
+def test_and_one_that_still_waits_for_the_others(rough, model, cache):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = probe.getsockname()
+    team = "--coordinator", "{}:{}".format(*address), "--processes", 2, "--process-id", 0
+    process = start("train", rough, "--model", model, *team, cache=cache)
+    try:
+        while process.poll() is None and not is_listening(address):
+            time.sleep(0.02)
+        time.sleep(0.5)
+        process.terminate()
+        process.wait(10)
+    finally:
+        process.kill()
+    finish(process, -signal.SIGTERM)
+
+
+def is_listening(address):
+    with socket.socket() as probe:
+        return probe.connect_ex(address) == 0
+
+
 def test_processes_need_equally_many_devices(tmp_path, job):
     for process in job(split(tmp_path, *noisy())[1:], own=lambda rank: ("--devices", rank + 1)):
         assert "have 1, 2 devices" in finish(process, 2)[1]
