@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import linmc
-from linmc._models.checkpoint import Checkpoint
+from linmc._training.checkpoint import Checkpoint
 from tests.cli.running import finish, refusal, report, run, start
 
 
