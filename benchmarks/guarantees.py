@@ -115,9 +115,8 @@ def mapie() -> None:
         for seed in range(5):
             X, y, X_test, y_test = data.reshuffled(name, seed)
             with warnings.catch_warnings(action="ignore"):
-                model = linmc.train(
-                    X, y, learner="logistic", C=100 if name == "Banking77" else 1, **{kind: asked}
-                )
+                C = 10 if name == "Banking77" else 1
+                model = linmc.train(X, y, learner="logistic", C=C, tol=0.01, **{kind: asked})
                 reserve = X.iloc[model.reserved_], y[model.reserved_]
                 theirs = by_mapie(model, kind, asked, *reserve, X_test)
                 label = next(iter(asked)) if isinstance(asked, dict) else None

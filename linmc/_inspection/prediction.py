@@ -41,7 +41,7 @@ class Predictions(Result):
             raise ValueError(
                 f"{option('sets')} needs a model that was trained with {option('max_miss')}."
             )
-        self._X = features_of(record, read(data, None, given(**reading), record).X)
+        self._X = features_of(record, read(data, None, given(**reading, every_row=True), record).X)
 
     def lines(self) -> Iterator[str]:
         """One record a line, with its cells between tabs."""

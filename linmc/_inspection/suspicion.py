@@ -54,7 +54,10 @@ class Suspects(Result):
         labels, suggested = (spelt(names, some, sample.X) for some in (sample.labels, rivals))
         rows = np.argsort(margins, kind="stable")[:top].tolist()
         lines = [None] * len(sample) if data.lines is None else data.lines
-        self._found = [Suspect(i, lines[i], labels[i], suggested[i], margins[i]) for i in rows]
+        numbers = range(len(sample)) if data.rows is None else data.rows  # some may lack a label
+        self._found = [
+            Suspect(numbers[i], lines[i], labels[i], suggested[i], margins[i]) for i in rows
+        ]
         self._texts = _texts(data, rows)
         self._doubted = f"{np.count_nonzero(margins < 0):,} of {counted(len(sample), sample.unit)}"
 

@@ -112,7 +112,7 @@ def _opened(record: Record, X: object) -> object:
     if isinstance(X, os.PathLike) or (isinstance(X, str) and os.path.exists(X)):
         from linmc.datasets import read_joined  # a server is spared the readers
 
-        return read_joined(X, record.schema).X
+        return read_joined(X, record.schema, every_row=True).X
     if isinstance(X, str):
         raise ValueError(f"There is no file {X!r:.80}. To predict one text, put it in a list.")
     if isinstance(schema := getattr(X, "schema", None), Schema):

@@ -91,7 +91,11 @@ class Model(FittedAttributes):
     def predict_proba(self) -> Callable[[object], np.ndarray]:
         """Of the logistic learner: the probability of each class for each row."""
         logarithms = self.predict_log_proba
-        return lambda X: np.exp(logarithms(X))
+
+        def predict_proba(X: object) -> np.ndarray:
+            return np.exp(logarithms(X))
+
+        return predict_proba
 
     @property
     def predict_log_proba(self) -> Callable[[object], np.ndarray]:
@@ -99,7 +103,11 @@ class Model(FittedAttributes):
         record = self._record
         if record.options.sequential or not record.learner.has_probabilities:
             raise AttributeError("Only the logistic learner on rows has predict_proba.")
-        return lambda X: record.predictor.from_tables(rows_of(record, X), log_softmax)
+
+        def predict_log_proba(X: object) -> np.ndarray:
+            return record.predictor.from_tables(rows_of(record, X), log_softmax)
+
+        return predict_log_proba
 
     def predict_best(self, X: object, n: int) -> list[list[tuple[list[Label], float]]]:
         """For each sequence its n best lists of labels, with their scores; or all, if fewer."""

@@ -105,7 +105,8 @@ def measured_sentence(record: Record) -> str | None:
         else:
             error = measured.wrong_share
     elif summary:
-        error = summary.wrong_labels / summary.n_labels
+        error, tags = summary.wrong_examples / record.n_trained, False
+        guessing = summary.baseline_error
         examples = f"{counted(record.n_trained, unit)} that it was trained on"
     else:
         return None

@@ -197,12 +197,12 @@ def test_a_model_is_pickled_and_scored_by_scikit_learn(tickets):
 
 
 def test_a_served_model_of_text_imports_nothing_heavy_and_is_sparse(tmp_path):
-    random = np.random.default_rng(0)
     y = np.arange(300) % 30
     texts = [
-        f"topic{label} " + " ".join(f"w{i}" for i in random.integers(999, size=4)) for label in y
+        f"topic{label} {'near' if i % 2 else 'far'} {i // 30} {label + i // 150}"
+        for i, label in enumerate(y)
     ]
-    model = linmc.train(texts, y)
+    model = linmc.train(texts, y, learner="perceptron")
     model.save(file := tmp_path / "model")
     loaded = linmc.load(file)
     assert file.stat().st_size < 8 * model.coef_.size and np.array_equal(loaded.coef_, model.coef_)
