@@ -27,12 +27,21 @@ from linmc._certificates.guarantee import (
 )
 from linmc._certificates.hashing import digest, fingerprints
 from linmc._certificates.proof import Proof, Prover
-from linmc._certificates.reserve import Fitted, Reserve, ReservePlan, fit_around
+from linmc._certificates.reserve import (
+    MOST_RESERVED,
+    USUAL_SHARE,
+    Fitted,
+    Reserve,
+    ReservePlan,
+    fit_around,
+)
 from linmc._certificates.sampling import Raw, Sampling, one_of_each
-from linmc._certificates.sketch import overlaps, sketch
+from linmc._certificates.sketch import overlaps, sketch, would_show
 
 __all__ = [
+    "MOST_RESERVED",
     "NEVER",
+    "USUAL_SHARE",
     "Advice",
     "AgnosticCompression",
     "Cause",
@@ -67,4 +76,5 @@ __all__ = [
     "overlaps",
     "risk_bound",
     "sketch",
+    "would_show",
 ]

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from linmc._base.arguments import fraction
-from linmc._base.frontend import BoundWarning, warn
+from linmc._base.frontend import BoundWarning, frontend, warn
 from linmc._base.messages import counted, listed, quoted
 from linmc._certificates.bounds import holdout_bound, mean_bound, risk_bound
 
@@ -23,7 +23,12 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 
 class Advice(NamedTuple):
     purpose: str  # such as "For a bound"
-    changes: Mapping[str, object]  # to the options of `train`
+    changes: Mapping[str, object] | None  # to the options of `train`, if that is all it takes
+
+    def lines(self, also: Mapping[str, object]) -> list[str]:
+        if self.changes is None:
+            return [f"{self.purpose}."]
+        return [f"{self.purpose}:", f"  {frontend().training_with({**self.changes, **also})}"]
 
 
 class Stored(Struct, frozen=True, forbid_unknown_fields=True):
@@ -147,7 +152,7 @@ class PickToLearn(_Certificate, frozen=True, tag="pick-to-learn"):
 class Cause(StrEnum):
     """Why there is no bound. The values are sentences about a subject; the names are stored."""
 
-    GAP = "the duality gap is too wide to prove which examples the optimum rests on"
+    GAP = "nothing was set aside to test it, and its duality gap is too wide for a proof without"
     UNCONVERGED = "the fit did not converge"
     ALL_EXAMPLES = "{} depends on all examples, not only on those kept"
     ZERO_WEIGHT = "an example with a weight of zero can be wrong without being kept"
@@ -207,7 +212,7 @@ class NoBound(_Certificate, frozen=True, tag="none"):
 
     def advice(self) -> list[Advice]:
         """The options that mend the cause, if there is also a reserve."""
-        anyway = Advice("If every row was drawn independently", {"independent": True})
+        anyway = Advice("If the data are independent draws as they stand", {"independent": True})
         match Cause[self.cause]:
             case Cause.UNKNOWN_GROUPS:
                 named = [
@@ -216,8 +221,10 @@ class NoBound(_Certificate, frozen=True, tag="none"):
                 ]
                 return [*named, anyway]
             case Cause.OVERSAMPLED:
-                purpose = "For a bound, drop the copies and weight the classes instead"
-                return [Advice(purpose, {"class_weight": "balanced"}), anyway]
+                purpose = (
+                    "For a bound, drop the copies from the data, and weight the classes instead"
+                )
+                return [Advice(purpose, None), anyway]
             case Cause.ORDERED:
                 return [anyway]
         return [Advice("For a bound", {})]

@@ -103,7 +103,7 @@ class Promise(Stored, frozen=True):
         return {
             "max_error": f"at most {share} of its answers are wrong",
             "min_recall": f"at least {share} of the rows of class {label} get that label",
-            "min_precision": f"at least {share} of the rows that it labels {label} are so",
+            "min_precision": f"at least {share} of the rows that it labels {label} are of that class",
             "max_miss": f"at most {share} of its sets of labels lack the true one",
         }[self.kind]
 
@@ -156,6 +156,11 @@ class Guarantee(Stored, frozen=True):
         return self.promise.kind == "max_error"
 
     @property
+    def is_proved(self) -> bool:
+        """If not, the threshold is the safest there is, which still proves nothing."""
+        return self.threshold != (-NEVER if self.promise.by_rank else NEVER)
+
+    @property
     def gives_sets(self) -> bool:
         return self.promise.kind == "max_miss"
 
@@ -193,10 +198,21 @@ class Guarantee(Stored, frozen=True):
             total, n = total + int(values.sum()), n + len(values)
         return total / max(n, 1)
 
+    def faults_on(self, batches: Iterable[Scored]) -> list[int]:
+        """Counts that tell against it: wrong labels, rows that break it, and less those that keep it."""
+        batches = list(batches)
+        lead, hit = Leads.of(batches, self.promise, self.target)
+        above, wrong = (
+            lead > self.threshold,
+            sum(np.sum(self.labels(b.scores) != b.true) for b in batches),
+        )
+        broken = hit & ~above if self.promise.by_rank else above & ~hit
+        return [int(wrong), int(broken.sum()), -int(np.sum(hit & above))]
+
     def sentences(self, name: str | None, about: str) -> list[str]:
         """The promise and its price. `name` spells its class."""
         claim, price = self.promise.claim(name), self.price or 0.0
-        if self.threshold == NEVER and self.abstains:
+        if not self.is_proved:
             return [f"The model answers nothing, since it is not proved that {claim}."]
         cost = {
             "max_error": f'it answers {percent(price)} of the reserve; the rest are "don\'t know"',

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmc._base.frontend import frontend
+from linmc._base.frontend import frontend, option
 from linmc._certificates.guarantee import NEVER, Leads, Promise, expected_bound
+from linmc._certificates.reserve import MOST_RESERVED, USUAL_SHARE, Reserve
 
 _MOST_GROWTH = 2**20
 _RETREAT = 1.25  # a level that has just failed is no advice, nor is one next to it
@@ -40,17 +41,28 @@ class Outlook(NamedTuple):
 
         return cls(risk(1), _least_factor(lambda factor: risk(factor) <= promise.risk))
 
-    def sentences(self, promise: Promise, n_examples: int) -> list[str]:
-        if self.growth is None:
-            found = ["More rows alone are unlikely to prove it."]
-        else:
-            rows = int(_rounded_up(n_examples * max(self.growth, _RETREAT)))
-            found = [f"It would take about {rows:,} rows, where there are {n_examples:,}."]
+    def sentences(self, promise: Promise, reserve: Reserve) -> list[str]:
+        found = [self._what_it_takes(promise, reserve)]
         if (risk := _rounded_up(max(self.risk, _RETREAT * promise.risk))) < 1:
             level = round(promise.complement(risk), 12)
             again = frontend().training_with({promise.kind: promise.argument(level)})
             found.append(f"A level of {level:g} can probably be proved: {again}")
         return found
+
+    def _what_it_takes(self, promise: Promise, reserve: Reserve) -> str:
+        if self.growth is None:
+            rows = "rows of the class" if promise.is_about_a_class else "rows"
+            floor = (
+                f"It takes at least {math.ceil(3 / promise.risk):,} reserved {rows} that are right"
+            )
+            return f"{floor}, and the validation split gives no sign that more rows would do."
+        m, size = reserve.n_examples, len(reserve.rows) * max(self.growth, _RETREAT)
+        share = max(reserve.plan.share, USUAL_SHARE)
+        rows = _rounded_up(size / share)
+        if rows <= m:  # the default has an upper limit
+            return f"It would take about {_rounded_up(size):,.0f} reserved rows: {option('reserve', share)}."
+        how = f" with {option('reserve', share)}" if size > MOST_RESERVED and share < 1 else ""
+        return f"It would take about {rows:,.0f} rows{how}, where there are {m:,}."
 
 
 def _least_factor(suffices: Callable[[float], bool]) -> float | None:

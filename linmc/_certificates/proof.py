@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from linmc._base.frontend import BoundWarning, frontend, warn
+from linmc._base.frontend import BoundWarning, warn
 from linmc._certificates import guarantee as rules
 from linmc._certificates.certificate import Certificate, HoldOut, PickToLearn, Tally
 from linmc._certificates.guarantee import NEVER, Guarantee, Leads, NotProvedError, Promise
@@ -34,7 +34,7 @@ class Prover:
         promise = self.reserve.plan.promise
         tested = promise and not promise.by_rank
         proof = self.prove_with(self._thresholds if tested else None)
-        if promise and proof.guarantee and not _is_proved(proof.guarantee):
+        if promise and proof.guarantee and not proof.guarantee.is_proved:
             reasons = " ".join(self._reasons(promise))
             if not proof.guarantee.abstains:
                 raise NotProvedError(f"There is no model: {reasons}")
@@ -117,14 +117,9 @@ class Prover:
     def _reasons(self, promise: Promise) -> list[str]:
         """Why the promise is not proved, and what could be."""
         if fault := self.fitted.sampling.fault:
-            again = frontend().training_with
-            advice = [f"\n{purpose}: {again(changes)}" for purpose, changes in fault.advice()]
+            advice = [f"\n{line}" for one in fault.advice() for line in one.lines({})]
             return [f"nothing can be proved, since {fault.reason}.", *advice]
         outlook = Outlook.of(*self._validation, self._thresholds[0], promise, self.delta)
         n = len(self._split.counted)
         failure = f"the {n:,} reserved rows that count do not prove that {promise.claim()}."
-        return [failure, *outlook.sentences(promise, self.reserve.n_examples)]
-
-
-def _is_proved(guarantee: Guarantee) -> bool:
-    return guarantee.threshold != (-NEVER if guarantee.promise.by_rank else NEVER)
+        return [failure, *outlook.sentences(promise, self.reserve)]

@@ -17,6 +17,7 @@ from linmc._certificates.guarantee import Promise, Scored
 from linmc._certificates.sampling import Sampling, one_of_each
 from linmc._schema.groups import Groups
 
+USUAL_SHARE, MOST_RESERVED = 0.2, 10_000  # by default
 _VALIDATION = 0.2
 # RandomState's streams are frozen, so a stored seed keeps its meaning. These keys keep the draws
 # apart from each other, and from scikit-learn's, on whose test rows a user may have tuned.

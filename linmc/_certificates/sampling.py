@@ -25,6 +25,7 @@ Raw: TypeAlias = "Matrix | pd.DataFrame | Sequences | None"  # None: they have n
 
 _MOST_VALUES = 100  # in a column of a coarse table
 _FEWEST_ORDERED = 100  # rows
+_EARLIEST = 1e8  # of a time in seconds since 1970
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,19 +108,21 @@ def _is_ordered(labels: np.ndarray) -> bool:
 
 
 def _rising_column(X: Raw) -> str | None:
-    """Whole numbers that rise with every row, or dates that never fall; or the reverse."""
+    """Whole numbers or times that mostly rise and never fall, dates that never do; or the reverse."""
     for name, values in _columns(X, monotone=True):
-        if values.dtype.kind == "M":  # each run of one date counts once
-            values = values[np.append(True, values[1:] != values[:-1])].view(np.int64)
-        numbers = values.dtype.kind in "iuf" and len(values) > 2
-        if numbers and _is_monotone(values) and not (values % 1).any():
-            return f"column {name}"
+        dates = values.dtype.kind == "M"
+        if (dates or values.dtype.kind in "iuf") and _is_monotone(values):
+            n_steps = np.count_nonzero(values[1:] != values[:-1])
+            counting = dates or not (values % 1).any() or values.min() > _EARLIEST
+            if counting and n_steps > (1 if dates else len(values) / 2):
+                return f"column {name}"
     return None
 
 
 def _is_monotone(values: np.ndarray) -> np.ndarray:
     later, earlier = values[1:], values[:-1]
-    return np.asarray((later > earlier).all(axis=0) | (later < earlier).all(axis=0))
+    one_way = (later >= earlier).all(axis=0) | (later <= earlier).all(axis=0)
+    return np.asarray(one_way & (values[0] != values[-1]))
 
 
 def _is_coarse(X: Raw) -> bool:

@@ -20,10 +20,18 @@ def sketch(fingerprints: np.ndarray) -> np.ndarray:
 
 def overlaps(training: np.ndarray, fingerprints: np.ndarray) -> bool:
     """Whether over a quarter of these rows are in the sketch, beyond four deviations of chance."""
-    distinct, counters = np.unique(fingerprints), training.astype(float)
-    shared = counters @ _counters(distinct, len(counters))
-    deviation = math.sqrt(counters @ counters * len(distinct) / len(counters))
-    return bool(shared > max(4 * deviation, len(distinct) / 4))
+    distinct = np.unique(fingerprints)
+    shared = training.astype(float) @ _counters(distinct, len(training))
+    return bool(shared > max(_chance(training, len(distinct)), len(distinct) / 4))
+
+
+def would_show(training: np.ndarray, n_rows: int) -> bool:
+    """Whether so many training rows are sure to stand out from chance."""
+    return n_rows > 1.5 * _chance(training, n_rows)
+
+
+def _chance(training: np.ndarray, n_rows: int) -> float:
+    return 4 * math.sqrt(np.square(training, dtype=float).mean() * n_rows)
 
 
 def _counters(distinct: np.ndarray, size: int) -> np.ndarray:

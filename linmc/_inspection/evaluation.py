@@ -22,6 +22,7 @@ from linmc._certificates import (
     fingerprints,
     one_of_each,
     overlaps,
+    would_show,
 )
 from linmc._inspection.subjects import HowToRead, encoded, read_for, record_of
 from linmc._inspection.tested import Tested
@@ -72,14 +73,17 @@ def evaluate(
         from linmc._inspection.evaluation_plot import draw
 
         draw(tested, plot)
-    return Evaluation(tested, certificate, delta)
+    return Evaluation(tested, certificate, delta, found.groups)
 
 
 class Evaluation(Result):
     """The errors on some data. A class that the model never saw counts as one."""
 
-    def __init__(self, tested: Tested, certificate: HoldOut | NoBound, delta: float) -> None:
+    def __init__(
+        self, tested: Tested, certificate: HoldOut | NoBound, delta: float, groups: Groups
+    ) -> None:
         self._tested, self._delta = tested, delta
+        self._n_groups = 0 if groups.codes is None else int(groups.codes.max()) + 1
         self._void = certificate.reason if isinstance(certificate, NoBound) else None
         self._bound = None if self._void else certificate.bound(delta)
         self._commonest = max(tested.by_class, key=lambda name: tested.by_class[name].true)
@@ -114,19 +118,40 @@ class Evaluation(Result):
             facts["Sequence error"] = share_of(int(tested.wrong.sum()), len(sample), sample.unit)
         facts["Hold-out bound"] = f"none, because {self._void}"
         if self._bound is not None:
-            about = f"of new {plural(sample.unit)} {wrong}, {confidence(self._delta)}"
-            facts["Hold-out bound"] = f"at most {percent_up(self._bound)} {about}"
+            units = plural(sample.unit)
+            about = (
+                f"a new group's {units} {wrong} on average"
+                if self._n_groups
+                else f"new {units} {wrong}"
+            )
+            facts["Hold-out bound"] = (
+                f"at most {percent_up(self._bound)} of {about}, {confidence(self._delta)}"
+            )
         yield [TextTable.of(facts | self._on_the_guarantee() | self._on_the_classes())]
+        yield self._assumptions() if self._bound is not None else []
         if tested.by_type:
             yield _table("type", "entities", tested.by_type)
         yield _table("class", plural(sample.position), tested.by_class)
+
+    def _assumptions(self) -> list[str]:
+        sketch, sample, found = self._tested.record.provenance.sketch, self._tested.sample, []
+        if self._n_groups:
+            found.append(
+                f"In the bound the {self._n_groups:,} groups count alike, whatever their size."
+            )
+        if sketch is None or not would_show(sketch, len(sample)):
+            found.append(
+                f"The bound assumes that these are not training {plural(sample.unit)}, which linmc "
+                "could not check."
+            )
+        return found
 
     def _on_the_guarantee(self) -> dict[str, str]:
         tested, guarantee = self._tested, self._tested.record.proof.guarantee
         if guarantee is None:
             return {}
         name = None if guarantee.target is None else tested.names[guarantee.target]
-        facts = {"Promised": guarantee.promise.claim(name)}
+        facts = {"Promised": f"{guarantee.promise.claim(name)}, {confidence(guarantee.delta)}"}
         if (answered := tested.answered) is not None:
             facts["Answered"] = share_of(len(answered), len(tested.sample), "row")
             if len(answered):

@@ -193,6 +193,9 @@ def _check_reserve(record: Record) -> None:
         target = guarantee.promise.target_in(record.classes.tolist())
         _require(guarantee.target == target and not record.options.sequential, "guarantee")
         _require(0 < guarantee.delta < 1 and math.isfinite(guarantee.threshold), "guarantee")
+        _require(guarantee.is_proved or guarantee.abstains, "guarantee")
+        listed = guarantee.thresholds is not None or (record.old_rules and guarantee.abstains)
+        _require(listed != guarantee.promise.by_rank, "guarantee")
     if reserve:
         rows, picked_in = reserve.rows, reserve.picked_in
         _require(len(rows) and _are_places(rows, reserve.n_examples, np.int64), "reserved")

@@ -29,14 +29,16 @@ def bounds(record: Record, delta: float) -> dict[str, object]:
         "position_bound": certificate.share_bound(delta) if record.options.sequential else None,
         "coverage": guarantee.price if guarantee and guarantee.abstains else None,
         "guarantee": promised,
+        "guarantee_delta": guarantee.delta if guarantee else None,
+        "independent": record.provenance.independent,
     }
 
 
 def promised_class(record: Record) -> str | None:
     guarantee = record.proof.guarantee
-    return (
-        None if guarantee is None or guarantee.target is None else record.spelt()[guarantee.target]
-    )
+    if guarantee is None or guarantee.target is None:
+        return None
+    return record.spelt()[guarantee.target]
 
 
 def group_noun(record: Record) -> str | None:
@@ -49,13 +51,15 @@ def group_noun(record: Record) -> str | None:
 
 def new_examples(record: Record) -> str:
     """What a bound is about."""
-    units, group = plural(record.kind.unit), group_noun(record)
-    return f"the {units} of new {plural(group)}" if group else f"new {units}"
+    return f"new {plural(group_noun(record) or record.kind.unit)}"
 
 
 def at_most(record: Record, bound: float, delta: float) -> str:
+    units, group = plural(record.kind.unit), group_noun(record)
+    about = f"a new {group}'s {units}" if group else f"new {units}"
     wrong = "have a wrong label" if record.options.sequential else "are wrong"
-    return f"at most {percent_up(bound)} of {new_examples(record)} {wrong}, {confidence(delta)}"
+    mean = "on average " if group else ""
+    return f"{mean}at most {percent_up(bound)} of {about} {wrong}, {confidence(delta)}"
 
 
 def bound_sentences(record: Record, delta: float) -> list[str]:
@@ -63,18 +67,22 @@ def bound_sentences(record: Record, delta: float) -> list[str]:
     if isinstance(certificate, NoBound):
         return [f"There is no bound on its error on {about}, because {certificate.reason}."]
     if (bound := certificate.bound(delta)) > 0.9999:
-        found = [f"The bound on its error on {about} is 100%, which says nothing."]
-    else:
-        found = [f"Proved: {at_most(record, bound, delta)}."]
+        return [f"The bound on its error on {about} is 100%, which says nothing."]
+    found = [f"Proved: {at_most(record, bound, delta)}."]
     if record.options.sequential and (share := certificate.share_bound(delta)) is not None:
-        wrong = f"on average at most {percent_up(share)} of the tags are wrong"
-        found.insert(0, f"Proved: in {about}, {wrong}, {confidence(delta)}.")
+        wrong = f"on average at most {percent_up(share)} of a new sequence's tags are wrong"
+        found.insert(0, f"Proved: {wrong}, {confidence(delta)}.")
+    if group_noun(record):
+        units = plural(record.kind.unit)
+        found.append(f"All {about} count alike in that, however many {units} they have.")
     return found
 
 
 def guarantee_sentences(record: Record) -> list[str]:
     guarantee = record.proof.guarantee
-    return guarantee.sentences(promised_class(record), new_examples(record)) if guarantee else []
+    group = group_noun(record)
+    about = f"a row drawn from each new {group}" if group else "new rows"
+    return guarantee.sentences(promised_class(record), about) if guarantee else []
 
 
 def assumptions(record: Record) -> list[str]:
@@ -87,8 +95,12 @@ def assumptions(record: Record) -> list[str]:
     found = [f"The bound assumes that {draws}{', as you said' * data.independent}."]
     if group and measured:
         column = f"Column {quoted(data.group or '')} was taken to name the {plural(group)}. "
-        counts = f"One {unit} counts from each of {counted(measured.n, f'reserved {group}')}."
+        counts = f"One {unit} counts from each reserved {group}: {measured.n:,} in all."
         found.append(column * data.group_guessed + counts)
+    if record.old_rules:
+        found.append(
+            "It is from linmc 0.1, which ignored groups and copies: `verify` allows for them."
+        )
     return found + certificate.remarks(unit)
 
 
@@ -98,7 +110,7 @@ def measured_sentence(record: Record) -> str | None:
     unit, tags = record.kind.unit, record.options.sequential
     guessing = summary and (summary.baseline_share if tags else summary.baseline_error)
     if reserve and measured:
-        examples = f"{counted(measured.n, unit)} that were set aside to test it"
+        examples = f"{counted(measured.n, unit)} set aside to test it"
         if reserve.plan.rounds:
             error, tags = len(reserve.picked) / measured.n, False
             guessing, examples = summary and summary.baseline_error, f"{examples}, in some round"
@@ -110,7 +122,12 @@ def measured_sentence(record: Record) -> str | None:
         examples = f"{counted(record.n_trained, unit)} that it was trained on"
     else:
         return None
-    sentence = f"The model is wrong on {percent(error)} of the {'tags in the ' * tags}{examples}"
+    guarantee, subject = record.proof.guarantee, "The model is"
+    if guarantee and guarantee.abstains:
+        subject = "If it had to answer every row, the model would be"
+    elif guarantee and guarantee.target is not None:
+        subject = "With the threshold that this takes, the model is"
+    sentence = f"{subject} wrong on {percent(error)} of the {'tags in the ' * tags}{examples}"
     if summary and isinstance(guessing, float):
         commonest = quoted(record.spelt()[summary.commonest])
         sentence += f"; always guessing {commonest} is wrong on {percent(guessing)}"

@@ -8,9 +8,15 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_regressor
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    MetaEstimatorMixin,
+    clone,
+    is_classifier,
+    is_regressor,
+)
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
@@ -268,10 +274,13 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return self.estimator_
 
     def _plan(self) -> ReservePlan:
-        last = self.estimator[-1] if isinstance(self.estimator, Pipeline) else self.estimator
-        if not isinstance(last, FrozenEstimator):
+        frozen = isinstance(self.estimator, FrozenEstimator)
+        parts = self.estimator.get_params().values()
+        if not frozen and not any(
+            isinstance(p, FrozenEstimator) and is_classifier(p) for p in parts
+        ):
             share = fraction("reserve", self.reserve)
-        elif (share := self.reserve) != 1 or self.rounds or last is not self.estimator:
+        elif (share := self.reserve) != 1 or self.rounds or not frozen:
             raise ValueError(
                 "A frozen estimator may have been fitted on the very rows that would test it. If "
                 "it has seen none of these, freeze all of it and say reserve=1.0, with no rounds."

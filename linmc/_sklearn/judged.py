@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from linmc._base.arrays import numbers
@@ -21,7 +21,7 @@ from linmc._certificates import Sampling, Scored, fingerprints
 from linmc._model import features_of
 from linmc._peers import Shares
 from linmc._schema.frames import as_pandas, is_frame
-from linmc._schema.groups import Groups
+from linmc._schema.groups import ID_NAME, Groups
 from linmc._sklearn.estimator import Estimator
 from linmc._solvers import Job
 from linmc._training import Trained, TrainingSet, encode_like, numbered
@@ -64,10 +64,7 @@ class Given:
         if table is None:
             prints = np.frombuffer(b"".join(map(_hashed, self.X)), np.uint64)  # type: ignore[call-overload]
         elif isinstance(table, pd.DataFrame):
-            cells = table.apply(
-                lambda column: column.map(str) if column.dtype.kind == "O" else column
-            )
-            prints = pd.util.hash_pandas_object(cells, index=False).to_numpy()
+            prints = _frame_prints(table)
         else:
             prints = fingerprints(table)
         return Sampling.of(table, prints, codes, classes, self.groups, independent=self.independent)
@@ -103,10 +100,8 @@ class Foreign:
         return self.given.sampling
 
     def wrong(self, rows: np.ndarray) -> np.ndarray:
-        predicted, true = (
-            self.estimator.predict(take(self.given.X, rows)),
-            take(self.given.labels, rows),
-        )
+        predicted = self.estimator.predict(take(self.given.X, rows))
+        true = take(self.given.labels, rows)
         if isinstance(true, np.ndarray):
             return (np.asarray(predicted).ravel() != true).astype(float)
         pairs = zip(predicted, true, strict=True)
@@ -126,20 +121,14 @@ class Foreign:
 
 def tables(estimator: BaseEstimator, X: object) -> Iterator[np.ndarray]:
     """The score of each class, or else its probability, for a batch of rows at a time."""
-    score = getattr(estimator, "decision_function", None) or getattr(
-        estimator, "predict_proba", None
-    )
-    if score is None:
+    methods = [name for name in ("decision_function", "predict_proba") if hasattr(estimator, name)]
+    if not methods:
         raise ValueError("A guarantee needs an estimator with decision_function or predict_proba.")
-    k, X = (
-        len(estimator.classes_),
-        X.tocsr() if isinstance(X, sparse.spmatrix | sparse.sparray) else X,
-    )
+    [X], k = indexable(X), len(estimator.classes_)
     n, step = X.shape[0] if hasattr(X, "shape") else len(X), max(1, _SCORES_AT_ONCE // k)  # type: ignore[arg-type]
     for start in range(0, max(n, 1), step):
-        table = np.asarray(
-            score(X if n <= step else take(X, np.arange(start, min(start + step, n)))), float
-        )
+        batch = X if n <= step else take(X, np.arange(start, min(start + step, n)))
+        table = np.asarray(getattr(estimator, methods[0])(batch), float)
         table = table.reshape(-1, 1) * [-0.5, 0.5] if k == 2 and table.size == len(table) else table
         if table.shape[1:] != (k,) or np.isnan(table).any():
             raise ValueError(
@@ -157,14 +146,11 @@ def fit_with_groups(
         last._groups = groups
     if groups is not None and groups.codes is not None:
         if get_config()["enable_metadata_routing"]:
-            name = (
-                "groups" if get_routing_for_object(estimator).consumes("fit", ["groups"]) else None
-            )
+            if get_routing_for_object(estimator).consumes("fit", ["groups"]):
+                params = params | {"groups": groups.codes}
         elif hasattr(last, "cv") and get_routing_for_object(last.cv).consumes("split", ["groups"]):
-            name = "groups" if last is estimator else f"{estimator.steps[-1][0]}__groups"
-        else:
-            name = None
-        params = params | ({name: groups.codes} if name else {})
+            prefix = "" if last is estimator else f"{estimator.steps[-1][0]}__"
+            params = params | {f"{prefix}groups": groups.codes}
     return estimator.fit(X, y, **params)
 
 
@@ -188,6 +174,14 @@ def _as_table(X: object) -> "pd.DataFrame | np.ndarray | sparse.csr_array | None
     rows = np.asarray(X, None if hasattr(X, "dtype") else object)
     rows = rows.reshape(len(rows), -1)
     return rows if rows.dtype.kind in "biuf" else pd.DataFrame(rows)
+
+
+def _frame_prints(table: pd.DataFrame) -> np.ndarray:
+    """Rows that differ only in an id are copies, to an estimator that leaves the id out."""
+    features = [not ID_NAME.fullmatch(str(name)) for name in table.columns]
+    table = table.loc[:, features] if any(features) else table
+    cells = table.apply(lambda column: column.map(str) if column.dtype.kind == "O" else column)
+    return pd.util.hash_pandas_object(cells, index=False).to_numpy()
 
 
 def _hashed(example: object) -> bytes:
