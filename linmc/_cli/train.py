@@ -63,7 +63,7 @@ def train(
     C: Annotated[
         str | None,
         _option(
-            "-C", "The cost of a loss, 1 by default; several to choose among; or auto.", "C[,C...]"
+            "-C", "The cost of a loss; several to choose among; or auto, the default.", "C[,C...]"
         ),
     ] = None,
     class_weight: Annotated[
@@ -78,10 +78,11 @@ def train(
     max_iter: Annotated[int, _option("--max-iter", "The most passes.", "N", min=1)] = 1000,
     scale: Annotated[
         bool | None,
-        _option(
-            "--scale/--no-scale", "Standardise numbers. Default: in tables with more than those."
-        ),
+        _option("--scale/--no-scale", "Standardise numbers. Default: chosen, for a table."),
     ] = None,
+    plain: Annotated[
+        bool, _option("--plain", "Choose no features: no curves, and all columns at full weight.")
+    ] = False,
     no_intercept: Annotated[bool, _option("--no-intercept", "Add no constant feature.")] = False,
     average: Annotated[bool, _option("--average", "Average the perceptron's weights.")] = False,
     shuffle: Annotated[

@@ -1,6 +1,7 @@
 """From the columns of a table to features."""
 
-from linmc._features.encoder import Encoder
+from linmc._features.cells import Cells
+from linmc._features.encoder import Encoder, Recipe
 from linmc._features.feature_dicts import (
     Arrays,
     Vocabulary,
@@ -12,8 +13,10 @@ from linmc._features.inputs import ColumnPlan
 
 __all__ = [
     "Arrays",
+    "Cells",
     "ColumnPlan",
     "Encoder",
+    "Recipe",
     "Vocabulary",
     "are_feature_dicts",
     "as_matrix",

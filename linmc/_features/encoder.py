@@ -1,10 +1,10 @@
 """The encoder: what a model remembers in order to turn a raw row into features."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -12,116 +12,159 @@ from scipy import sparse
 from linmc._base.arrays import Matrix
 from linmc._base.messages import counted, listed, quoted
 from linmc._features.categories import Categories
-from linmc._features.inputs import ColumnPlan, Inputs
-from linmc._features.ngrams import NGRAMS, Ngrams
+from linmc._features.cells import Cells
+from linmc._features.curves import Curves
+from linmc._features.inputs import ColumnPlan
+from linmc._features.ngrams import NGRAMS
 from linmc._features.numbers import Numbers
 from linmc._schema.coded import Coded
 from linmc._schema.features import (
     CATEGORY,
+    TEXT,
     WEEKLY,
     Features,
     LenientTable,
     are_distinct_texts,
     require,
+    vector_length,
 )
 from linmc._schema.schema import Schema
 
 Rows = Sequence[int] | np.ndarray | None
 Vocabularies = tuple[tuple[str, ...], ...]
 
+_SLOTS_AT_ONCE = 2**18
+
+
+class Recipe(NamedTuple):
+    """What can be chosen of an encoder. The rest follows from the training rows."""
+
+    scale: bool = True
+    quantiles: int = 0  # as in `Curves`; 0 for straight lines
+    weight: float = 1.0  # multiplies the numbers and categories beside a text
+
 
 @dataclass(frozen=True, repr=False)
 class Encoder:
-    """The features are the numbers, their indicators of blanks, categories, n-grams and vectors.
+    """The features: numbers, indicators of their blanks, curves, categories, n-grams and vectors.
 
     Vocabularies leave the compression bound standing. A row's features are those that it would
     have with a column for every possible category and n-gram, less the columns that are 0 in all
-    training rows, and a learner gives such columns no weight. Means and deviations do not.
+    training rows, and a learner gives such columns no weight. Means and knots do not.
     """
 
     features: Features
     numbers: Numbers
+    curves: Curves
     categories: Vocabularies  # "" is the category of the blanks
     ngrams: Vocabularies
+    weight: float  # as in `Recipe`
 
     @classmethod
-    def fit(cls, X: object, schema: Schema, rows: Rows = None, scale: bool | None = None) -> Self:
-        """The encoder of these rows of X, or of all. It scales unless `scale` is False."""
-        return cls._fit(X, schema, rows, scale)[0]
-
-    @classmethod
-    def fit_transform(
-        cls, X: object, schema: Schema, rows: Rows = None, scale: bool | None = None
-    ) -> tuple[Self, Matrix]:
-        """As `fit`, with the features of every row of X."""
-        encoder, inputs, ngrams = cls._fit(X, schema, rows, scale)
-        return encoder, encoder._encode(inputs, ngrams)
-
-    @classmethod
-    def _fit(
-        cls, X: object, schema: Schema, rows: Rows, scale: bool | None
-    ) -> tuple[Self, Inputs, list[Ngrams]]:
-        inputs = ColumnPlan(schema.features).inputs(X)
-        chosen = np.zeros(inputs.numbers.shape[0], bool)
+    def of(cls, cells: Cells, schema: Schema, recipe: Recipe, rows: Rows = None) -> Self:
+        """The encoder of these rows, or of all."""
+        chosen = np.zeros(len(cells), bool)
         chosen[slice(None) if rows is None else np.asarray(rows)] = True
-        ngrams = [Ngrams.of(texts) for texts in inputs.texts]
         encoder = cls(
             schema.features,
-            Numbers.fit(inputs.numbers, chosen, scale is not False),
-            tuple(_occurring(column, chosen) for column in inputs.categories),
-            tuple(column.vocabulary(chosen) for column in ngrams),
+            Numbers.fit(cells.numbers, chosen, recipe.scale),
+            Curves.fit(cells.numbers, chosen, recipe.quantiles, skip=cells.plan.dates),
+            tuple(_occurring(own, chosen) if recipe.weight else () for own in cells.categories),
+            tuple(column.vocabulary(chosen) for column in cells.ngrams),
+            recipe.weight,
         )
         if not encoder.n_features:
             raise ValueError("The training rows have no features: all their texts are empty.")
-        return encoder, inputs, ngrams
+        return encoder
+
+    @classmethod
+    def fit(cls, X: object, schema: Schema, rows: Rows = None, scale: bool = True) -> Self:
+        """The same from a table, with straight lines and full weight."""
+        return cls.of(Cells.of(X, ColumnPlan(schema.features)), schema, Recipe(scale), rows)
+
+    @classmethod
+    def fit_transform(
+        cls, X: object, schema: Schema, rows: Rows = None, scale: bool = True
+    ) -> tuple[Self, Matrix]:
+        """As `fit`, with the features of every row of X."""
+        cells = Cells.of(X, ColumnPlan(schema.features))
+        encoder = cls.of(cells, schema, Recipe(scale), rows)
+        return encoder, encoder.encode(cells)
 
     def transform(self, X: object, warn: Callable[[str], object] | None = None) -> Matrix:
-        """The features of a DataFrame, a dict of columns, or a list of rows, dicts or texts.
+        """The features of a DataFrame, a dict of columns, or a list of rows, dicts or texts."""
+        cells = Cells.of(X, self.plan)
+        for doubt in self._doubts(cells) if self.weight else ():
+            (warn or warnings.warn)(doubt)
+        return self.encode(cells)
 
-        They are an array if all columns are numbers or vectors, and otherwise a CSR matrix.
-        """
-        plan = self._plan
-        inputs = plan.inputs(X)
-        if plan.numbers and (far := self.numbers.far_out(inputs.numbers, plan.numbers, plan.dates)):
-            (warn or warnings.warn)(far)
-        columns = zip(plan.categories, self._category_columns, inputs.categories, strict=True)
-        for name, known, cells in columns:
-            if name in plan.names and (doubt := known.doubt(name, cells)):  # not parts of dates
-                (warn or warnings.warn)(doubt)
-        return self._encode(inputs, [Ngrams.of(texts) for texts in inputs.texts])
-
-    def _encode(self, inputs: Inputs, ngrams: list[Ngrams]) -> Matrix:
-        parts = [found.rows(at) for found, at in zip(ngrams, self._ngram_columns, strict=True)]
-        plan = self._plan
-        if plan.numbers or plan.categories or not parts:
-            numbers = self.numbers.transform(inputs.numbers, plan.numbers)
-            if not (plan.categories or plan.texts):
-                return np.hstack([numbers, *inputs.vectors]) if plan.vectors else numbers
-            parts.insert(0, self._with_categories(numbers, inputs.categories))
-        parts += map(sparse.csr_matrix, inputs.vectors)
+    def encode(self, cells: Cells) -> Matrix:
+        """An array if there are only vectors and numbers without curves, and else a CSR matrix."""
+        plan = self.plan
+        if not (plan.categories or plan.texts or self.curves.columns):
+            numbers = self.numbers.transform(cells.numbers, plan.numbers)
+            return np.hstack([numbers, *cells.vectors]) if plan.vectors else numbers
+        parts = [self._numbers_and_categories(cells)] if plan.numbers or plan.categories else []
+        parts += [own.rows(at) for own, at in zip(cells.ngrams, self._ngram_columns, strict=True)]
+        parts += map(sparse.csr_matrix, cells.vectors)
         return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csr")
 
-    def _with_categories(self, numbers: np.ndarray, categories: list[Coded]) -> sparse.csr_matrix:
-        """Each row has one slot for each number and each column of categories. Zeros drop out."""
-        m, width = numbers.shape
-        indices = np.empty((m, width + len(categories)), np.int32)
-        values = np.empty(indices.shape)
-        indices[:, :width], values[:, :width] = np.arange(width), numbers
-        for slot, (column, at) in enumerate(zip(categories, self._category_columns, strict=True)):
-            indices[:, width + slot] = at.features(column)
-        values[:, width:] = indices[:, width:] >= 0
-        filled = values != 0
-        starts = np.concatenate([[0], filled.sum(axis=1).cumsum()])
-        shape = m, width + sum(map(len, self.categories))
-        return sparse.csr_matrix((values[filled], indices[filled], starts), shape=shape)
+    def _doubts(self, cells: Cells) -> Iterator[str]:
+        plan = self.plan
+        if plan.numbers and (far := self.numbers.far_out(cells.numbers, plan.numbers, plan.dates)):
+            yield far
+        columns = zip(plan.categories, self._category_columns, cells.categories, strict=True)
+        for name, known, own in columns:
+            if name in plan.names and (doubt := known.doubt(name, own)):  # not parts of dates
+                yield doubt
+
+    def _numbers_and_categories(self, cells: Cells) -> sparse.csr_matrix:
+        """A row has a slot for each number and category, and two for a curve. Zeros drop out."""
+        m, first_hat = len(cells), len(self.numbers.lows) + len(self.numbers.flagged)
+        shape = m, len(self.owners) + sum(map(len, self.categories))
+        if not self.weight:
+            return sparse.csr_matrix(shape)
+        numbers = self.numbers.transform(cells.numbers, self.plan.numbers)
+        pairs = zip(self._category_columns, cells.categories, strict=True)
+        categories = [known.features(own) for known, own in pairs]
+        last_hat = first_hat + 2 * len(self.curves.columns)
+        width = last_hat + len(categories)
+        values, indices = np.empty(m * width), np.empty(m * width, np.int32)
+        starts, step = np.zeros(m + 1, np.int64), max(1, _SLOTS_AT_ONCE // width)
+        for first in range(0, m, step):  # some rows at a time, to need little more than the result
+            rows = slice(first, first + step)
+            slots = np.empty((min(step, m - first), width))
+            places = np.empty(slots.shape, np.int32)
+            places[:, :first_hat], slots[:, :first_hat] = np.arange(first_hat), numbers[rows]
+            if self.curves.columns:
+                hats, slots[:, first_hat:last_hat] = self.curves.hats(cells.numbers[rows])
+                places[:, first_hat:last_hat] = first_hat + hats
+            for slot, found in enumerate(categories, last_hat):
+                places[:, slot] = found[rows]
+            slots[:, last_hat:] = places[:, last_hat:] >= 0
+            filled = slots != 0
+            starts[1:][rows] = ends = starts[first] + filled.sum(axis=1).cumsum()
+            entries = slice(starts[first], ends[-1])
+            values[entries], indices[entries] = self.weight * slots[filled], places[filled]
+        return sparse.csr_matrix((values[: starts[-1]], indices[: starts[-1]], starts), shape=shape)
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(self.numbers.means is not None, self.curves.quantiles, self.weight)
 
     @cached_property
-    def _plan(self) -> ColumnPlan:
+    def owners(self) -> np.ndarray:
+        """For each of the first features, which come from numbers, its place among those."""
+        own = [*range(len(self.numbers.lows)), *self.numbers.flagged]
+        return np.append(np.array(own, int), self.curves.owners)
+
+    @cached_property
+    def plan(self) -> ColumnPlan:
         return ColumnPlan(self.features)
 
     @cached_property
     def _category_columns(self) -> list[Categories]:
-        found, start = [], len(self.numbers.lows) + len(self.numbers.flagged)
+        found, start = [], len(self.owners)
         for names in self.categories:
             found.append(Categories(names, start, isinstance(self.features, LenientTable)))
             start += len(names)
@@ -134,17 +177,19 @@ class Encoder:
     @property
     def columns(self) -> list[str]:
         """The names of the raw columns."""
-        return self._plan.names
+        return self.plan.names
 
     @property
     def n_features(self) -> int:
-        parts = self.numbers.lows, self.numbers.flagged, *self.categories, *self.ngrams
-        return sum(map(len, parts)) + sum(length for _, length in self._plan.vectors)
+        parts = self.owners, *self.categories, *self.ngrams
+        return sum(map(len, parts)) + sum(length for _, length in self.plan.vectors)
 
     @property
     def feature_names(self) -> list[str]:
-        plan = self._plan
+        plan = self.plan
         names = [*plan.numbers, *(f"{plan.numbers[c]}=(missing)" for c in self.numbers.flagged)]
+        for at, knots in zip(self.curves.columns, self.curves.knots, strict=True):
+            names += [f"{plan.numbers[at]}@{knot:.15g}" for knot in knots]
         for column, categories in zip(plan.categories, self.categories, strict=True):
             names += [f"{column}={category or '(missing)'}" for category in categories]
         for column, ngrams in zip(plan.texts, self.ngrams, strict=True):
@@ -160,16 +205,37 @@ class Encoder:
 
     def describe(self) -> list[str]:
         """What becomes of the columns, as sentences."""
-        plan, scaled, sentences = self._plan, self.numbers.means is not None, []
+        plan, sentences = self.plan, []
 
         def say(names: list[str], what: str, fate: str) -> None:
             if names:
                 shown = listed([quoted(name) for name in names])
                 sentences.append(f"{counted(len(names), 'column')} {what} ({shown}): {fate}.")
 
-        dates = [plan.numbers[column] for column in plan.dates]
+        others = [
+            name
+            for name, held in zip(plan.names, plan.holds, strict=True)
+            if held != TEXT and not vector_length(held)
+        ]
+        if self.weight:
+            self._describe_numbers_and_categories(say)
+        if self.weight != 1:
+            fate = f"at {self.weight:g} of the text's weight" if self.weight else "not used"
+            say(others, "beside the text", fate)
+        n = sum(map(len, self.ngrams))
+        say(plan.texts, "of text", f"{n:,} words, pairs of words and runs of characters")
+        n = sum(length for _, length in plan.vectors)
+        say([name for name, _ in plan.vectors], "of vectors", f"{counted(n, 'number')}, not scaled")
+        return sentences
+
+    def _describe_numbers_and_categories(self, say: Callable[[list[str], str, str], None]) -> None:
+        plan, scaled = self.plan, self.recipe.scale
         numbers = [name for column, name in enumerate(plan.numbers) if column not in plan.dates]
-        say(numbers, "of numbers", "standardised" if scaled else "not scaled")
+        fate, n = "standardised" if scaled else "not scaled", len(self.curves.columns)
+        if n:
+            fate += ", with a curve for " + ("each" if n == len(numbers) else f"{n:,} of them")
+        say(numbers, "of numbers", fate)
+        dates = [plan.numbers[column] for column in plan.dates]
         say(dates, "of dates", "a number, with the month, weekday and hour as categories")
         kinds = list(zip(plan.names, plan.holds, strict=True))
         weekly = [name for name, held in kinds if held.startswith(WEEKLY)]
@@ -177,22 +243,16 @@ class Encoder:
         flagged = [plan.numbers[column] for column in self.numbers.flagged]
         say(flagged, "with missing values", f"{'the mean' if scaled else '0'}, and an indicator")
         named = [name for name, held in kinds if held == CATEGORY]
-        n = sum(
-            len(c)
-            for name, c in zip(plan.categories, self.categories, strict=True)
-            if name in named
-        )
+        sizes = zip(plan.categories, map(len, self.categories), strict=True)
+        n = sum(size for name, size in sizes if name in named)
         say(named, "of categories", f"a feature for each of {counted(n, 'value')}")
-        n = sum(map(len, self.ngrams))
-        say(plan.texts, "of text", f"{n:,} words, pairs of words and runs of characters")
-        n = sum(length for _, length in plan.vectors)
-        say([name for name, _ in plan.vectors], "of vectors", f"{counted(n, 'number')}, not scaled")
-        return sentences
 
     def to_json(self) -> dict[str, object]:
         """Plain data that `from_json` turns back into this encoder."""
         return {
             "numbers": self.numbers.to_json(),
+            "curves": self.curves.to_json(),
+            "weight": self.weight,
             "categories": list(map(list, self.categories)),
             "recipe": NGRAMS,
             "ngrams": list(map(list, self.ngrams)),
@@ -215,7 +275,13 @@ class Encoder:
         require(len(numbers.lows) == len(plan.numbers), "numbers")
         categories = _vocabularies(stored.get("categories"), len(plan.categories), "categories")
         ngrams = _vocabularies(stored.get("ngrams"), len(plan.texts), "ngrams")
-        return cls(schema.features, numbers, categories, ngrams)
+        curves, weight = Curves(), stored.get("weight", 1.0)  # formats 1 and 2 have neither
+        if "curves" in stored:
+            curves = Curves.from_json(stored["curves"], len(plan.numbers))
+        require(schema.needs_encoder or not curves.columns, "curves")
+        require(type(weight) is float and 0 <= weight <= 1, "weight")
+        require(weight == 1 or plan.has_columns_beside_text, "weight")
+        return cls(schema.features, numbers, curves, categories, ngrams, weight)
 
     def __repr__(self) -> str:
         return f"<Encoder: {counted(len(self.columns), 'column')}, {self.n_features:,} features>"

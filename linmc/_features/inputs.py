@@ -81,6 +81,7 @@ class ColumnPlan:
             else:
                 {CATEGORY: self.categories, TEXT: self.texts}.get(held, self.numbers).append(name)
         self.all_numbers = set(self.holds) == {NUMBER}
+        self.has_columns_beside_text = bool(self.texts and (self.numbers or self.categories))
 
     def inputs(self, X: object) -> Inputs:
         X = as_pandas(X) if is_frame(X) else X

@@ -65,6 +65,13 @@ class Ngrams(NamedTuple):
             sizes.append(len(found))
         return cls(list(number), np.frombuffer(entries, np.intc), np.array(sizes, np.int64))
 
+    def take(self, rows: np.ndarray) -> "Ngrams":
+        sizes = self.sizes[rows]
+        shifts = self.sizes.cumsum()[rows] - sizes.cumsum()
+        return Ngrams(
+            self.names, self.entries[np.arange(sizes.sum()) + shifts.repeat(sizes)], sizes
+        )
+
     def vocabulary(self, chosen: np.ndarray) -> tuple[str, ...]:
         """The n-grams of the texts that this mask chooses."""
         occurs = np.zeros(len(self.names), bool)

@@ -13,13 +13,14 @@ from msgspec import to_builtins
 
 from linmc._base.labelled import Labelled
 from linmc._certificates import NoBound, Proof, Prover, digest, fingerprints
+from linmc._features import Encoder
 from linmc._inspection.replay import replay
 from linmc._learners import Check, forbidden_pairs
 from linmc._model import Record
 from linmc._peers import Shares
 from linmc._schema.groups import Groups
 from linmc._solvers import Job
-from linmc._training import Trained, TrainingSet, digest_for, encode, encode_like, labelled
+from linmc._training import Trained, TrainingSet, digest_for, encode_like, labelled, plain_recipe
 from linmc.datasets import Dataset
 
 _OTHER_DATA = Check("data", False, "these are not the examples that the model was trained on")
@@ -76,8 +77,10 @@ class Audit:
         trained = self._with_stored_weights(data, raw)
         yield self._check_data(trained)
         if record.encoder:
-            fresh = encode(data, record.options, trained.rows).encoder
-            same = fresh is not None and alike(fresh.to_json(), record.encoder.to_json())
+            options = record.options  # a recipe that was chosen is the replay's to check
+            recipe = plain_recipe(options) if options.plain else record.encoder.recipe
+            fresh = Encoder.of(data.cells, data.schema, recipe, trained.rows)
+            same = alike(fresh.to_json(), record.encoder.to_json())
             verdict = "the stored" if same else "another"
             yield Check(
                 "features", same, f"the training rows alone give {verdict} encoding of columns"

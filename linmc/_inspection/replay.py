@@ -33,6 +33,8 @@ def replay(stored: Trained, reserve: Reserve, *, audited: bool) -> Iterator[Chec
         replace(record.options, backend=job.backend),
         guarantee.delta if guarantee else 0.05,
     )
+    if record.old_rules:  # its C came from another search
+        options = replace(options, C=(record.solution.C,))
     try:
         with warnings.catch_warnings(action="ignore", category=BoundWarning):
             again = run(_as_trained(record, reserve, data), options, plan, delta, Setting(job))
@@ -41,6 +43,8 @@ def replay(stored: Trained, reserve: Reserve, *, audited: bool) -> Iterator[Chec
         return
 
     fresh = again.record
+    if not options.plain or len(options.C) > 1:
+        yield _about_choice(record, fresh)
     off = distance(fresh.solution.weights.dense, record.solution.weights.dense)
     source = f"a fresh fit on the {record.n_trained:,} training examples"
     if exact := off <= EXACT:
@@ -72,6 +76,14 @@ def _as_trained(record: Record, reserve: Reserve, data: TrainingSet) -> Training
             weight[rows] /= np.where(by_class > 0, by_class, 1)
         sample = replace(sample, weight=weight)
     return replace(data, sample=sample)
+
+
+def _about_choice(stated: Record, fresh: Record) -> Check:
+    """On another machine a close call may go the other way. The errors then decide."""
+    ours, theirs = ((r.solution.C, r.encoder and r.encoder.recipe) for r in (stated, fresh))
+    what = "C" if stated.options.plain else "features and C"
+    verdict = f"the stated {what}" if ours == theirs else "otherwise, so the errors must agree"
+    return Check("search", True, f"validation on the training rows chooses {verdict}")
 
 
 def _check_picks(stated: Reserve, fresh: Reserve, exact: bool) -> Check:

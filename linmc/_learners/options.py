@@ -37,6 +37,7 @@ class Options:
     backend: str = "auto"  # as asked for; the model says which engine ran
     agnostic: bool = False
     scale: bool | None = None  # None: a table that needs an encoder is scaled, and no other
+    plain: bool = True  # no features are chosen by validation
     constraints: Constraints = None
     forbidden: tuple[tuple[int, int], ...] = ()  # those, by class number; -1 is the start
 
@@ -56,7 +57,7 @@ class Options:
                 for before, after in self.forbidden
             ),
         }
-        for name in ("average", "fit_intercept", "balanced", "sequential", "agnostic"):
+        for name in ("average", "fit_intercept", "balanced", "sequential", "agnostic", "plain"):
             plain[name] = flag(name, getattr(self, name))
         for name, value in plain.items():
             object.__setattr__(self, name, value)

@@ -1,5 +1,6 @@
 """What `train` reports, for programs and for people."""
 
+import math
 from collections.abc import Iterator, Mapping
 from decimal import ROUND_CEILING, Context
 
@@ -7,12 +8,14 @@ from linmc._base.frontend import frontend
 from linmc._base.messages import counted, percent, plural, quoted
 from linmc._base.results import Result, Section, TextTable
 from linmc._certificates import Advice, NoBound, holdout_bound
+from linmc._features import Encoder
 from linmc._model import statements
 from linmc._model.record import Counts, Record
 
 _ENGINES = {"jax": "JAX", "numba": "Numba"}
 _CLASSES_SHOWN = 5
 _RECALLS_SHOWN = 12
+_TRIALS_SHOWN = 5
 _WEAK = 0.05  # a bound below this needs no advice
 _GAIN = 1.5  # by which a reserve must promise to tighten it, as it costs training rows
 
@@ -37,6 +40,7 @@ class Report(Result):
             "weights": solution.weights.size,
             "learner": record.options.learner,
             "C": solution.C if has_C else None,
+            "chosen_features": _recipe(record),
             "kept": len(solution.kept) if learner.keeps else None,
             "converged": solution.converged,
             "passes": solution.n_iter,
@@ -58,7 +62,7 @@ class Report(Result):
         if record.reserve and (measured := record.proof.measured):
             result["picked"] = len(record.reserve.picked)
             result["reserve_error"] = measured.n_errors / measured.n
-        if errors := record.run.cross_validation:
+        if (errors := record.run.cross_validation) and len(record.options.C) > 1:
             result["cross_validation"] = [{"C": C, "error": error} for C, error in errors.items()]
         return result
 
@@ -137,9 +141,12 @@ class Report(Result):
         sizes = counted(record.n_examples, unit), counted(record.n_features, "feature")
         facts = {"Data": f"{', '.join(sizes)}, {len(record.classes):,} classes"}
         facts["Learner"] = learner.title(solution) + ", balanced classes" * record.options.balanced
-        if errors := run.cross_validation:
-            each = (f"{percent(error)} at {C:.3g}" for C, error in errors.items())
-            facts["Choice of C"] = f"cross-validated error {', '.join(each)}"
+        if (errors := run.cross_validation) and len(record.options.C) > 1:
+            nearest = sorted(errors, key=lambda C: abs(math.log(C / solution.C)))[:_TRIALS_SHOWN]
+            each = (f"{percent(errors[C])} at {C:.3g}" for C in sorted(nearest))
+            facts["Choice of C"] = f"validation error {', '.join(each)}"
+        if record.encoder and not record.options.plain:
+            facts["Features"] = f"chosen by validation: {_chosen(record.encoder)}"
         passes = counted(solution.n_iter, "pass")
         if learner.has_an_end:
             passes = f"{'converged' if solution.converged else 'DID NOT CONVERGE'} in {passes}"
@@ -156,6 +163,24 @@ class Report(Result):
             error = percent(summary.wrong_labels / summary.n_labels)
             facts["Training error"] = f"{error} of {plural(record.kind.position)}"
         return facts
+
+
+def _recipe(record: Record) -> dict[str, object] | None:
+    if record.options.plain or (encoder := record.encoder) is None:
+        return None
+    curves = [encoder.plan.numbers[column] for column in encoder.curves.columns]
+    weight = encoder.weight if encoder.plan.has_columns_beside_text else None
+    return {"scaled": encoder.recipe.scale, "curves": curves, "weight_beside_text": weight}
+
+
+def _chosen(encoder: Encoder) -> str:
+    scale, quantiles, weight = encoder.recipe
+    if not weight:
+        return "the text alone"
+    found = ["scaling" if scale else "no scaling", "curves" if quantiles else "no curves"]
+    found = found if encoder.plan.numbers else []
+    beside = [f"a weight of {weight:g} beside the text"] * encoder.plan.has_columns_beside_text
+    return ", ".join(found + beside)
 
 
 def class_table(key: str, units: str, counts: list[tuple[str, Counts]]) -> TextTable:

@@ -1,7 +1,7 @@
 """From data to a certified model. `pipeline` has the steps in their order."""
 
 from linmc._training.diagnosis import about_unseen, diagnose
-from linmc._training.encoding import encode, encode_like
+from linmc._training.encoding import encode_like, plain_recipe
 from linmc._training.interface import train
 from linmc._training.pipeline import Setting, run
 from linmc._training.reading import (
@@ -30,7 +30,6 @@ __all__ = [
     "columns_in_full",
     "diagnose",
     "digest_for",
-    "encode",
     "encode_like",
     "given",
     "groups_of",
@@ -38,6 +37,7 @@ __all__ = [
     "labelled",
     "labelled_sequences",
     "numbered",
+    "plain_recipe",
     "read",
     "read_shares",
     "run",

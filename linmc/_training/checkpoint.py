@@ -9,22 +9,26 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from msgspec import convert, to_builtins
+from msgspec import Struct, convert, to_builtins
+from msgspec.structs import replace as changed
 
 from linmc._base import atomic
 from linmc._base.frontend import Stopped, frontend, handling, option
 from linmc._base.labelled import Labelled
-from linmc._certificates import Stored, digest
+from linmc._certificates import digest
 from linmc._learners import Options
 from linmc._model import container, describe_options, read_options
 from linmc._peers import Peers
 from linmc._solvers import Job, Progress, State
+from linmc._training.validation import Comparison
 
 
-class _Progress(Stored, frozen=True):
+class _Progress(Struct, frozen=True):
+    """Formats 1 and 2 also have the `trials` of another search, which are of no use."""
+
     options: dict[str, object]
     digests: list[str]
-    trials: list[float]  # of the choice among several C
+    comparisons: list[Comparison] = []  # that the search has made
     plain_seed: bool = True  # as in `ReservePlan`. Formats 1 and 2 do not say so
 
 
@@ -44,21 +48,21 @@ class Checkpoint:
             with container.damage_reported("checkpoint", self.path):
                 found = convert(description, _Progress)
                 options = describe_options(read_options(found.options))
-            self._found = _Progress(options, found.digests, found.trials, found.plain_seed)
+            self._found = changed(found, options=options)
 
     @property
     def plain_seed(self) -> bool:
         """Whether the run began in a release whose seeds drew other reserves."""
         return bool(self._found and self._found.plain_seed)
 
-    def open(self, sample: Labelled, options: Options) -> tuple[State | None, list[float]]:
-        """The state to go on from, if there is one; and the list of trials, to be added to."""
+    def open(self, sample: Labelled, options: Options) -> tuple[State | None, list[Comparison]]:
+        """The state of the last fit, if that has begun; and the comparisons, to be added to."""
         ours, digests, found = (
             describe_options(options),
             self.peers.gather(digest(sample)),
             self._found,
         )
-        self._now = _Progress(ours, digests, found.trials if found else [], self.plain_seed)
+        self._now = _Progress(ours, digests, found.comparisons if found else [], self.plain_seed)
         if found:
             # A run that ran out of passes may be given more, and any engine can go on from it.
             names = ours.keys() - {"max_iter", "backend"}
@@ -66,7 +70,7 @@ class Checkpoint:
             if others or found.digests != digests:
                 raise self._refusal(others)
             frontend().note(f"Going on from {self.path}.")
-        return self._state, self._now.trials
+        return self._state, self._now.comparisons
 
     def is_due(self) -> bool:
         return time.monotonic() - self._saved >= self._interval
@@ -87,7 +91,7 @@ class Checkpoint:
         if self.plain_seed:
             advice += (
                 f" It is from linmc 0.1, whose defaults were {option('reserve', 0)} "
-                f"{option('independent', True)}."
+                f"{option('C', 1)} {option('plain', True)} {option('independent', True)}."
             )
         return ValueError(f"The checkpoint {self.path} was made {cause}. {advice}")
 
@@ -98,11 +102,19 @@ class Checkpoint:
         return container.read("checkpoint", self.path) if os.path.exists(self.path) else b""
 
 
+def resumed(
+    job: Job, checkpoint: Checkpoint | None, sample: Labelled, options: Options
+) -> tuple[Job, list[Comparison]]:
+    """The job that goes on from the checkpoint, and the comparisons that are done."""
+    state, comparisons = checkpoint.open(sample, options) if checkpoint else (None, [])
+    return replace(job, start=state, resume=True) if state else job, comparisons
+
+
 @contextmanager
 def supervised(
-    job: Job, checkpoint: Checkpoint | None, sample: Labelled, options: Options
-) -> Iterator[tuple[Job, list[float], Callable[[State], None]]]:
-    """Yield the job to run, the trials that are done, and a function that saves the last state.
+    job: Job, checkpoint: Checkpoint | None
+) -> Iterator[tuple[Job, Callable[[State], None]]]:
+    """Yield the job to run, and a function that saves the last state.
 
     With a checkpoint, a signal lets the pass end and be saved. A second one stops at once.
     """
@@ -129,9 +141,7 @@ def supervised(
             frontend().note(f"Saved {checkpoint.path}. Run the same command to go on.")
             raise Stopped(stop)
 
-    state, trials = checkpoint.open(sample, options) if checkpoint else (None, [])
-    resumed = job if state is None else replace(job, start=state, resume=True)
     signals = (signal.SIGINT, signal.SIGTERM) if checkpoint else ()
     with handling(on_signal, *signals), frontend().progress("Training") as update:
         save = checkpoint.save if checkpoint else lambda _: None
-        yield replace(resumed, report=report), trials, save
+        yield replace(job, report=report), save

@@ -33,7 +33,8 @@ def diagnose(trained: Trained) -> Iterator[Warning]:
         yield NotConvergedWarning(f"Training did not converge: after {passes} the model {state}")
 
     grid, auto = record.options.C, option("C", "auto")
-    if record.run.cross_validation.get(solution.C) and solution.C in (grid[0], grid[-1]):
+    at_an_end = len(grid) > 1 and solution.C in (grid[0], grid[-1])
+    if at_an_end and record.run.cross_validation.get(solution.C):
         end, further = ("least", "smaller") if grid[0] == solution.C else ("greatest", "larger")
         remedy = scaling if record.options.automatic else f"{further} values, or {auto}"
         yield TrainingWarning(
@@ -77,7 +78,7 @@ def about_precision(
 
 
 def _scaling(data: TrainingSet, encoder: Encoder | None) -> str:
-    if data.reading is None or data.schema.sequential or (encoder and encoder.fitted):
+    if data.reading is None or data.schema.sequential or (encoder and encoder.recipe.scale):
         return "scaling the features to about unit size"
     return f"scaling the features ({option('scale', True)})"
 

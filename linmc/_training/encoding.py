@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from linmc._base.arrays import Matrix
 from linmc._base.labelled import Labelled, LabelledSequences
 from linmc._base.limits import memory, require_memory
-from linmc._features import Encoder
+from linmc._certificates import fingerprints
+from linmc._features import Cells, Encoder, Recipe
 from linmc._learners import Options
 from linmc._model import Record
 from linmc._peers import ALONE, Peers
@@ -21,19 +23,46 @@ _DENSE_FROM = 0.2  # the share of non-zero entries above which the dense kernels
 
 @dataclass(frozen=True)
 class Encoded:
-    sample: Labelled  # the training rows, as the learner takes them
-    whole: Labelled  # all rows. Classes that the training rows lack come last
+    rows: np.ndarray | None  # the training rows, if not all
+    sample: Labelled  # those, as the learner takes them
+    whole: Labelled  # all rows, to take some from. Classes that the training rows lack come last
     encoder: Encoder | None
     class_weight: np.ndarray | None
 
+    def fingerprints(self) -> np.ndarray:
+        """Of all rows."""
+        if self.rows is None:
+            return fingerprints(self.whole.X)
+        found = np.empty(len(self.whole), np.uint64)
+        found[self.rows] = fingerprints(self.sample.X)
+        if len(others := np.delete(np.arange(len(found)), self.rows)):
+            found[others] = fingerprints(self.whole.take(others).X)
+        return found
+
+
+@dataclass(frozen=True)
+class _OnDemand:
+    """Stands in for the features of all rows, which would double the memory that is needed."""
+
+    encoder: Encoder
+    cells: Cells
+
+    def __getitem__(self, rows: np.ndarray) -> Matrix:
+        return self.encoder.encode(self.cells.take(rows))
+
 
 def encode(
-    data: TrainingSet, options: Options, rows: np.ndarray | None, peers: Peers = ALONE
+    data: TrainingSet,
+    options: Options,
+    rows: np.ndarray | None,
+    recipe: Recipe,
+    peers: Peers = ALONE,
 ) -> Encoded:
-    """`rows` are those to train on, by default all."""
+    """`rows` are those to train on, by default all. `recipe` matters if there is an encoder."""
     whole, encoder, class_weight = data.sample, None, data.class_weight
     if options.encodes(data.schema):
-        encoder, X = Encoder.fit_transform(whole.X, data.schema, rows=rows, scale=options.scale)
+        encoder = Encoder.of(data.cells, data.schema, recipe, rows)
+        X = encoder.encode(data.cells) if rows is None else _OnDemand(encoder, data.cells)
         whole = replace(whole, X=X)
     sample, whole = _split(whole, rows)
     if options.balanced:
@@ -41,9 +70,15 @@ def encode(
         class_weight = _balancing(np.sum(peers.gather(own.tolist()), axis=0))
         weight = 1.0 if sample.weight is None else sample.weight
         sample = replace(sample, weight=class_weight[sample.labels] * weight)
-    if data.reading is not None:  # an estimator keeps the form that it was given
+    # An estimator keeps the form that it was given, and curves take far more room when dense.
+    if data.reading is not None and not (encoder and encoder.curves.columns):
         sample = sample.stored(as_sparse=_stays_sparse(sample, peers))
-    return Encoded(sample, whole, encoder, class_weight)
+    return Encoded(rows, sample, whole, encoder, class_weight)
+
+
+def plain_recipe(options: Options) -> Recipe:
+    """That of a model whose features are not chosen."""
+    return Recipe(scale=options.scale is not False)
 
 
 def encode_like(record: Record, raw: Labelled, rows: np.ndarray | None) -> Encoded:
@@ -51,7 +86,7 @@ def encode_like(record: Record, raw: Labelled, rows: np.ndarray | None) -> Encod
     X = record.encoder.transform(raw.X, lambda _: None) if record.encoder else raw.X
     sample, whole = _split(replace(raw, X=X), rows)
     sample = sample.stored(as_sparse=record.provenance.is_sparse)
-    return Encoded(sample, whole, record.encoder, record.provenance.class_weight)
+    return Encoded(rows, sample, whole, record.encoder, record.provenance.class_weight)
 
 
 def _split(whole: Labelled, rows: np.ndarray | None) -> tuple[Labelled, Labelled]:

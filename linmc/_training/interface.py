@@ -52,6 +52,7 @@ def train(
     hard: bool = False,
     agnostic: bool = False,
     scale: bool | None = None,
+    plain: bool = False,
     no_intercept: bool = False,
     tol: float | None = None,
     max_iter: int = 1000,
@@ -105,14 +106,18 @@ def train(
         The support vector machine; logistic regression or a conditional random field, which give
         probabilities; or the perceptron.
     C
-        The cost of a loss, 1 by default; several to choose among; or "auto".
+        The cost of a loss; several to choose among; or "auto", which searches. That is the default,
+        but it is 1 for fewer than 100 examples, a memory-mapped folder or several machines.
     class_weight
         "balanced" gives rare classes the weight of common ones.
     hard, agnostic
         Allow no loss; or, on noisy data, keep at most as many examples as there are weights.
         Their bounds need no reserve.
     scale
-        Standardise the numbers. By default, in a table that has more than numbers.
+        Standardise the numbers. By default validation decides for a table, like its curves and the
+        weight of the other columns beside a text, wherever C is searched by default.
+    plain
+        Choose no features: no curves, full weight, and scaling in a table with more than numbers.
     no_intercept
         Add no constant feature.
     tol, max_iter
@@ -161,6 +166,7 @@ def train(
         tol=tol,
         max_iter=max_iter,
         scale=scale,
+        plain=plain,
         no_intercept=no_intercept,
         average=average,
         shuffle=shuffle,
@@ -214,8 +220,11 @@ def _train(
     data: Dataset, request: Request, reading: Reading, peers: Peers, checkpoint: Checkpoint | None
 ) -> Trained:
     request.check_suits(data.schema)
-    options = request.options(sequential=data.schema.sequential)
-    data = data.as_table() if options.scale else data
+    sample = labelled(data, data.schema.classes if peers.size > 1 else None)
+    options = request.options(sample, data.schema)
+    if options.scale or not options.plain:
+        data = data.as_table()
+        sample = replace(sample, X=data.X)
     if any(theirs != repr(options) for theirs in peers.gather(repr(options))):
         raise ValueError("The processes of this job were given different options.")
     if peers.size > 1 and options.encodes(data.schema):
@@ -223,7 +232,6 @@ def _train(
             f"Categories, text, blanks and {option('scale')} are encoded on one machine. For a job "
             "on several, give each a file of plain numbers."
         )
-    sample = labelled(data, data.schema.classes if peers.size > 1 else None)
     peers.attempt(lambda: check_labels(sample, options.constraints, data.lines))
     plan = request.plan(sample, data.schema, options)
     if plan and checkpoint:

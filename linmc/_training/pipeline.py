@@ -5,23 +5,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from linmc._base.background import in_background
 from linmc._base.frontend import frontend
-from linmc._base.labelled import Labelled
 from linmc._base.limits import memory, size
-from linmc._certificates import Cause, NoBound, Proof, ReservePlan, digest, fingerprints, fit_around
+from linmc._certificates import Cause, NoBound, Proof, ReservePlan, digest, fit_around
 from linmc._learners import Options, Solution, check_labels, forbidden_pairs, learner_of
 from linmc._model import Provenance, Record, Run
 from linmc._peers import ALONE, Peers, Shares
 from linmc._solvers import Job, NotSeparableError, PrecisionError
-from linmc._training.checkpoint import Checkpoint, supervised
+from linmc._training.checkpoint import Checkpoint, resumed, supervised
 from linmc._training.diagnosis import about_precision
-from linmc._training.encoding import Encoded, encode
+from linmc._training.encoding import Encoded, encode, plain_recipe
 from linmc._training.reading import TrainingSet
-from linmc._training.selection import choose_C
+from linmc._training.search import choose
 from linmc._training.trained import Trained
 
 MAX_WEIGHTS = 2**31 - 1
@@ -52,20 +52,22 @@ def run(
 def fit(data: TrainingSet, options: Options, rows: np.ndarray | None, setting: Setting) -> Trained:
     """Encode, choose and solve, with a look at these rows alone; by default at all."""
     peers = setting.peers
-    encoded = encode(data, options, rows, peers)
-    sample, whole = encoded.sample, encoded.whole
-    peers.attempt(lambda: _check(encoded, options))
-    options = replace(options, forbidden=forbidden_pairs(options.constraints, sample.classes))
-    hashes = _hashing(sample, whole)
+    encoded = encode(data, options, rows, plain := plain_recipe(options), peers)
+    peers.attempt(partial(_check, encoded, options))
+    forbidden = forbidden_pairs(options.constraints, encoded.sample.classes)
+    options = replace(options, forbidden=forbidden)
 
-    groups = (
-        data.groups.codes if rows is None or data.groups.codes is None else data.groups.codes[rows]
-    )
     job = replace(setting.job, across_processes=peers.size > 1, backend=options.backend)
+    job, journal = resumed(job, setting.checkpoint, encoded.sample, options)
     try:
-        with supervised(job, setting.checkpoint, sample, options) as (job, trials, save):
-            C, errors, job = choose_C(sample, groups, options, job, peers, trials)
-            found = learner_of(options).solve(sample, C, job)
+        with supervised(job, setting.checkpoint) as (job, save):
+            recipe, C, errors, start = choose(data, encoded, options, job, peers, journal)
+            if recipe != plain:
+                del encoded  # to make room
+                encoded = encode(data, options, rows, recipe)
+                _check(encoded, options)
+            sample, hashes = encoded.sample, _hashing(encoded)
+            found = learner_of(options).solve(sample, C, replace(job, start=job.start or start))
             save(found.state)
     except NotSeparableError as error:
         raise error if rows is None else NotSeparableError(rows[error.witness]) from None
@@ -89,17 +91,17 @@ def fit(data: TrainingSet, options: Options, rows: np.ndarray | None, setting: S
         proof=Proof(NoBound.because(Cause.RESERVED)),
         run=Run(found.device, cross_validation=errors),
     )
-    shares = Shares([sample], peers), Shares([whole], peers)
+    shares = Shares([sample], peers), Shares([encoded.whole], peers)
     return Trained(record, data, rows, *shares, peers.join(prints), setting.job, found)
 
 
-def _hashing(sample: Labelled, whole: Labelled) -> Callable[[], tuple[str, np.ndarray]]:
+def _hashing(encoded: Encoded) -> Callable[[], tuple[str, np.ndarray]]:
     """It goes on beside the solver, which on a CPU leaves a core free; but not on one disk."""
 
     def hashes() -> tuple[str, np.ndarray]:
-        return digest(sample), fingerprints(whole.X)
+        return digest(encoded.sample), encoded.fingerprints()
 
-    return hashes if sample.is_mapped else in_background(hashes)
+    return hashes if encoded.sample.is_mapped else in_background(hashes)
 
 
 def _check(encoded: Encoded, options: Options) -> None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
@@ -14,7 +15,7 @@ from linmc._base.labelled import Labelled
 from linmc._base.labels import check_classes, flat_labels
 from linmc._base.sequences import Sequences, as_list
 from linmc._certificates import Raw
-from linmc._features import vectorise
+from linmc._features import Cells, ColumnPlan, vectorise
 from linmc._model import (
     Reading,
     Record,
@@ -54,6 +55,11 @@ class TrainingSet:
     groups: Groups = field(default_factory=Groups)
     independent: bool = False
     class_weight: np.ndarray | None = None  # if the sample's weights include one
+
+    @cached_property
+    def cells(self) -> Cells:
+        """X as an encoder takes it. However many are fitted, each text is read once."""
+        return Cells.of(self.sample.X, ColumnPlan(self.schema.features))
 
 
 def given(**options: object) -> dict[str, object]:

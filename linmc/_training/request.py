@@ -12,13 +12,15 @@ from linmc._base.arguments import choice, flag, fraction, integer
 from linmc._base.frontend import option
 from linmc._base.labelled import Labelled
 from linmc._certificates import Promise, ReservePlan
+from linmc._features import ColumnPlan
 from linmc._learners import Constraints, Options, candidates, learner_of
+from linmc._schema.features import Columns
 from linmc._schema.schema import Schema
 from linmc._training.reading import numbered
 
 _SHARE = 0.2
 _MOST_RESERVED = 10_000
-_FEWEST_EXAMPLES = 100  # for a reserve that was not asked for
+_FEWEST_EXAMPLES = 100  # for a reserve or a search that was not asked for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +34,7 @@ class Request:
     tol: float | None
     max_iter: int
     scale: bool | None
+    plain: bool
     no_intercept: bool
     average: bool
     shuffle: int | None
@@ -56,7 +59,7 @@ class Request:
         choice(option("class_weight"), self.class_weight, "balanced", None)
         choice(option("transitions"), self.transitions, "counts", "presence", "none", None)
         fraction(option("delta"), self.delta)
-        for name in "hard", "no_intercept", "independent":
+        for name in "hard", "plain", "no_intercept", "independent":
             flag(option(name), getattr(self, name))
         for name, least in ("devices", 1), ("processes", 1), ("process_id", 0):
             if getattr(self, name) is not None:
@@ -64,17 +67,24 @@ class Request:
         for message, made in self._mistakes().items():
             if made:
                 raise ValueError(message.format_map(_OptionNames()))
-        self.options(sequential=False)
+        self._options(sequential=False, default_C=1)
         if self.reserve != 0:
             self._plan(
                 _SHARE if self.reserve is None else fraction(option("reserve"), self.reserve)
             )
 
-    def options(self, *, sequential: bool) -> Options:
+    def options(self, sample: Labelled, schema: Schema) -> Options:
+        """By default C and a table's features are chosen, for the learners that have a C."""
+        searches = self._is_ordinary(sample) and self.learner != "perceptron" and not self.hard
+        options = self._options(sequential=schema.sequential, default_C="auto" if searches else 1)
+        chooses = searches and not (self.plain or self.agnostic) and _has_choices(schema)
+        return replace(options, plain=not chooses)
+
+    def _options(self, *, sequential: bool, default_C: float | str) -> Options:
         transitions = None if self.transitions == "none" else self.transitions or "counts"
         options = Options(
             learner=self.learner,
-            C=candidates(math.inf if self.hard else 1 if self.C is None else self.C),
+            C=candidates(math.inf if self.hard else default_C if self.C is None else self.C),
             max_iter=self.max_iter,
             average=self.average,
             seed=self.shuffle,
@@ -103,8 +113,8 @@ class Request:
         """By default a fifth of the examples is set aside, where the bound needs that."""
         m, share = len(sample), self.reserve
         if share is None:
-            suits = m >= _FEWEST_EXAMPLES and not sample.is_mapped and (self.processes or 1) == 1
-            wanted = self._uses_reserve or (suits and learner_of(options).wants_reserve)
+            suits = self._is_ordinary(sample) and learner_of(options).wants_reserve
+            wanted = self._uses_reserve or suits
             share = min(_SHARE, _MOST_RESERVED / m) * wanted
         if not share:
             return None
@@ -114,6 +124,11 @@ class Request:
             promise = changed(promise, label=classes.tolist()[code])
             promise.target_in(sample.classes.tolist())
         return changed(plan, promise=promise)
+
+    def _is_ordinary(self, sample: Labelled) -> bool:
+        """Whether it gets a reserve and a search unasked."""
+        alone = (self.processes or 1) == 1
+        return alone and len(sample) >= _FEWEST_EXAMPLES and not sample.is_mapped
 
     @property
     def _uses_reserve(self) -> bool:
@@ -161,6 +176,14 @@ class Request:
                 perceptron and (shared or (self.devices or 1) > 1)
             ),
         }
+
+
+def _has_choices(schema: Schema) -> bool:
+    """Whether these are a table's columns, and can be encoded in more ways than one."""
+    if not isinstance(schema.features, Columns):
+        return False
+    plan = ColumnPlan(schema.features)
+    return bool(plan.numbers) or plan.has_columns_beside_text
 
 
 class _OptionNames(dict[str, str]):

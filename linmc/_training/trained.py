@@ -24,7 +24,7 @@ class Trained:
     data: TrainingSet
     rows: np.ndarray | None  # that were trained on, if not all
     examples: Shares  # those, as the learner took them
-    whole: Shares  # all, encoded. Classes that the model lacks come last
+    whole: Shares  # all, as in `Encoded`. Classes that the model lacks come last
     fingerprints: np.ndarray  # of all
     job: Job
     fit: Fit | None = None
@@ -37,6 +37,8 @@ class Trained:
     def compression(self) -> Proof:
         record = self.record
         fitted = record.encoder.fitted if record.encoder else None
+        if not record.options.plain:
+            fitted = "the choice of features"
         return Proof(record.learner.certify(record.solution, self.examples, self.sampling, fitted))
 
     def completed(self, proof: Proof, reserve: Reserve | None, delta: float) -> Record:
