@@ -148,6 +148,17 @@ class Encoder:
             values[entries], indices[entries] = self.weight * slots[filled], places[filled]
         return sparse.csr_matrix((values[: starts[-1]], indices[: starts[-1]], starts), shape=shape)
 
+    def effect(self, column: int, weights: np.ndarray, at: float) -> tuple[np.ndarray, np.ndarray]:
+        """The corners of what a column of numbers adds to a score, over its range and to `at`."""
+        numbers, curves = self.numbers, self.curves
+        knots = dict(zip(curves.columns, curves.knots, strict=True)).get(column, ())
+        values = np.unique([numbers.lows[column], numbers.highs[column], at, *knots])
+        scores = weights[column] * numbers.scaled(values, column)
+        if knots:
+            hats = weights[len(self.owners) - len(curves.owners) : len(self.owners)]
+            scores += np.interp(values, knots, hats[curves.owners == column])
+        return values, self.weight * scores
+
     @property
     def recipe(self) -> Recipe:
         return Recipe(self.numbers.means is not None, self.curves.quantiles, self.weight)

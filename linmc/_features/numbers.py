@@ -95,6 +95,10 @@ class Numbers:
                 )
         return np.hstack([scaled, blank[:, self.flagged]]) if self.flagged else scaled
 
+    def scaled(self, values: np.ndarray, column: int) -> np.ndarray:
+        mean, deviation = self._arrays[:2, column]
+        return (values - mean) / deviation
+
     def far_out(self, X: Matrix, names: Sequence[str], dates: Sequence[int]) -> str | None:
         """A warning of the numbers that lie more than twice the range of training outside it."""
         lowest, highest = self._arrays[2:]

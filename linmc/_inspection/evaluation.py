@@ -8,7 +8,6 @@ from typing import Unpack
 import numpy as np
 
 from linmc._base.arguments import fraction
-from linmc._base.atomic import check_apart, check_writable
 from linmc._base.frontend import BoundWarning, DataWarning, option, warn
 from linmc._base.labelled import Labelled
 from linmc._base.messages import confidence, listed, percent, percent_up, plural, quoted, share_of
@@ -23,15 +22,15 @@ from linmc._certificates import (
     one_of_each,
     overlaps,
 )
+from linmc._inspection.pictures import check_picture
 from linmc._inspection.subjects import HowToRead, encoded, read_for, record_of
 from linmc._inspection.tested import Tested
 from linmc._model import Counts, Record, class_table
 from linmc._schema.groups import Groups
-from linmc._training import columns_in_full, digest_for, is_path
+from linmc._training import columns_in_full, digest_for
 from linmc.datasets import Dataset
 
 _CLASSES_SHOWN = 60
-_PICTURES = ".png", ".svg", ".pdf"
 
 
 def evaluate(
@@ -54,7 +53,7 @@ def evaluate(
     """
     record, delta = record_of(model), fraction(option("delta"), delta)
     if plot is not None:
-        _check_picture(plot, data)
+        check_picture(plot, data)
     found = read_for(record, data, y, reading)
     tested = Tested(record, encoded(record, found))
     if unseen := tested.names[len(record.classes) :]:
@@ -172,15 +171,6 @@ def _is_training_file(record: Record, sample: Labelled) -> bool:
         sample = sample.take(reserve.training_rows)
     digests = [digest for size, digest in record.provenance.shares if size == len(sample)]
     return bool(digests) and digest_for(record, sample) in digests
-
-
-def _check_picture(path: str | os.PathLike[str], data: object) -> None:
-    if os.path.splitext(path)[1].lower() not in _PICTURES:
-        raise ValueError(
-            f"{option('plot')} needs a name that ends in one of {', '.join(_PICTURES)}."
-        )
-    check_apart([data] if is_path(data) else [], [path])
-    check_writable(path)
 
 
 def _total(counts: dict[str, Counts]) -> Counts:

@@ -1,7 +1,6 @@
 """The picture of `linmc evaluate --plot`."""
 
 import os
-import warnings
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,14 +8,13 @@ from matplotlib.ticker import PercentFormatter
 from scipy import sparse
 
 from linmc._base.figures import BLUE, GREY, RED, figure, literal
-from linmc._base.frontend import DataWarning, warn
-from linmc._base.messages import escaped, percent, plural
+from linmc._base.messages import percent, plural
 from linmc._certificates import Guarantee, lead_of
+from linmc._inspection.pictures import one_warning_of_fonts, short
 from linmc._inspection.scoring import error_by_coverage
 from linmc._inspection.tested import Tested
 
 CLASSES_DRAWN = 20
-_NAME_LENGTH = 22
 _FEWEST = 20  # the error of fewer answers than this is noise
 _POINTS = 200  # of the curve of sets
 
@@ -24,7 +22,7 @@ _POINTS = 200  # of the curve of sets
 def draw(outcome: Tested, path: str | os.PathLike[str]) -> None:
     guarantee = outcome.record.proof.guarantee
     with (
-        warnings.catch_warnings(record=True) as caught,
+        one_warning_of_fonts(),
         figure(path, columns=2, size=(13, 6.4), width_ratios=(7, 5)) as (_, (left, right)),
     ):
         _confusion(left, outcome)
@@ -35,12 +33,6 @@ def draw(outcome: Tested, path: str | os.PathLike[str]) -> None:
         else:
             _precision(right, outcome, guarantee, guarantee.target)
         right.yaxis.set_major_formatter(PercentFormatter(1))
-    if any("missing from font" in str(warning.message) for warning in caught):
-        warn(
-            DataWarning(
-                "The picture's font lacks characters of some labels. An .svg may show them."
-            )
-        )
 
 
 def _confusion(axes: Axes, outcome: Tested) -> None:
@@ -62,7 +54,7 @@ def _confusion(axes: Axes, outcome: Tested) -> None:
         size = min(11, 560 / len(drawn) / max(len(str(counts.max())), 3) / 1.2)
         text = str(counts[row, column])
         axes.text(column, row, text, ha="center", va="center", color=colour, size=size)
-    names = [literal(_short(outcome.names[label])) for label in drawn]
+    names = [literal(short(outcome.names[label])) for label in drawn]
     axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(names)), names)
     axes.set(title=title, xlabel="predicted", ylabel="true")
@@ -108,9 +100,7 @@ def _precision(axes: Axes, outcome: Tested, guarantee: Guarantee, target: int) -
     (axes.axvline if guarantee.promise.by_rank else axes.axhline)(
         guarantee.promise.level, color=GREY, linestyle="--", label="the promise"
     )
-    axes.set(
-        title=f"Precision against recall, of {literal(_short(name))}", xlim=(0, 1), ylim=(0, 1)
-    )
+    axes.set(title=f"Precision against recall, of {literal(short(name))}", xlim=(0, 1), ylim=(0, 1))
     axes.set(xlabel="recall: rows of the class that get its label")
     axes.set(ylabel="precision: rows with the label that are right")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
@@ -145,8 +135,3 @@ def _sets(axes: Axes, outcome: Tested, guarantee: Guarantee) -> None:
 
 def _mark(axes: Axes, x: float, y: float, label: str, colour: str = RED) -> None:
     axes.plot(x, y, "o", color=colour, label=label, markersize=7, clip_on=False, zorder=3)
-
-
-def _short(name: str) -> str:
-    name = escaped(name)
-    return name if len(name) <= _NAME_LENGTH else f"{name[: _NAME_LENGTH - 1]}…"

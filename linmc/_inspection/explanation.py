@@ -1,7 +1,8 @@
 """`explain`: why one example got its label. A row is a sequence of length 1."""
 
+import os
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, Unpack
+from typing import Unpack
 
 import numpy as np
 from scipy import sparse
@@ -12,44 +13,51 @@ from linmc._base.messages import counted
 from linmc._base.results import Result, Section, TextTable
 from linmc._base.sequences import Sequences, offsets
 from linmc._certificates import lead_of
+from linmc._inspection.contributions import Contribution, Effect, of_features, of_numbers
+from linmc._inspection.pictures import check_picture
 from linmc._inspection.subjects import HowToRead, read_for, record_of
 from linmc._model import Record, features_of
 
 _SHOWN = 15
 
 
-class Contribution(NamedTuple):
-    feature: str
-    value: float
-    contribution: float  # the value × (its weight for the label − its weight for the rival)
-
-
 def explain(
-    model: object, data: object, row: int = 0, **reading: Unpack[HowToRead]
+    model: object,
+    data: object,
+    row: int = 0,
+    *,
+    plot: str | os.PathLike[str] | None = None,
+    **reading: Unpack[HowToRead],
 ) -> "Explanation":
     """Show why an example got its label and not the runner-up, as ``linmc explain`` does.
 
     `model` is a `Model` or a fitted estimator of linmc, `data` is as for `train` and may lack
-    labels, and `row` counts its examples from 0. The other options say how to read a file.
+    labels, and `row` counts its examples from 0. `plot` names a PNG, SVG or PDF file for the
+    contributions and the curves of the weightiest columns. The rest say how to read a file.
 
     The result has `label`, `rival`, `lead` and `contributions`, which sum to the lead. Each is a
-    feature's value times the difference between its two weights.
+    feature's value times the difference between its two weights. A column of numbers has one,
+    curve included, and its `cell`.
     """
     record = record_of(model)
+    if plot is not None:
+        check_picture(plot, data)
     found, row = read_for(record, data, None, reading), integer(option("row"), row, 0)
     if row >= (size := found.n_examples):
         examples = counted(size, record.kind.unit)
         raise ValueError(f"The data have {examples}, so {option('row')} goes from 0 to {size - 1}.")
     line = None if found.lines is None else int(found.lines[row])
-    return Explanation(record, features_of(record, found.X[row : row + 1]), row, line)
+    explanation = Explanation(record, found.X[row : row + 1], row, line)
+    if plot is not None:
+        explanation._draw(plot)
+    return explanation
 
 
 class Explanation(Result):
     """A label's lead over its rival, split among the features, the largest in size first."""
 
-    def __init__(
-        self, record: Record, X: Sequences | sparse.csr_matrix, row: int, line: int | None
-    ) -> None:
+    def __init__(self, record: Record, raw: object, row: int, line: int | None) -> None:
+        X = features_of(record, raw)
         self._record, self._row, self._line, self._remark = record, row, line, ""
         names, guarantee = record.spelt(), record.proof.guarantee
         (label, rival), ((best, second),), _ = record.predictor.rank(X, 2)
@@ -66,9 +74,17 @@ class Explanation(Result):
                 self._remark = ": the guarantee's threshold outweighs the scores"
         rows = sparse.csr_matrix(X.rows if isinstance(X, Sequences) else X)
         self._terms = [
-            *_features(record, rows, label, rival),
+            *of_features(record, rows, label, rival),
             *_transitions(record, label, rival, names),
         ]
+        self._effects: list[Effect] = []
+        if record.encoder:
+            weights = record.predictor.by_class
+            difference = weights[label[0]] - weights[rival[0]]
+            for term, effect in of_numbers(record.encoder, raw, rows, difference):
+                self._terms.append(term)
+                self._effects += [effect] if effect else []
+        self._effects.sort(key=lambda effect: -abs(effect.term.contribution))
         self._terms.sort(key=lambda term: -abs(term.contribution))
         self._labels = [[names[number] for number in word] for word in (label, rival)]
 
@@ -85,25 +101,16 @@ class Explanation(Result):
         facts |= dict(zip(("Label", "Runner-up"), map(" ".join, self._labels), strict=True))
         yield [TextTable.of(facts | {"Lead": f"{self._lead:.4g}{self._remark}"})]
         shown, rest = self._terms[:_SHOWN], self._terms[_SHOWN:]
-        rows = [[name, f"{value:.4g}", f"{part:+.4f}"] for name, value, part in shown]
+        rows = [[name, cell or f"{x:.4g}", f"{part:+.4f}"] for name, x, part, cell in shown]
         if rest:
             rows.append([f"({len(rest):,} more)", "", f"{sum(t.contribution for t in rest):+.4f}"])
         yield [TextTable(["feature", "value", "contribution"], rows)]
         yield ["A positive contribution speaks for the label, a negative one for the runner-up."]
 
+    def _draw(self, path: str | os.PathLike[str]) -> None:
+        from linmc._inspection.explanation_plot import draw
 
-def _features(
-    record: Record, rows: sparse.csr_matrix, label: np.ndarray, rival: np.ndarray
-) -> Iterator[Contribution]:
-    names, weights = record.feature_names, record.predictor.by_class
-    for position in np.flatnonzero(label != rival):
-        prefix = f"position {position}: " if record.options.sequential else ""
-        row, difference = rows[position], weights[label[position]] - weights[rival[position]]
-        for column, value in zip(row.indices.tolist(), row.data.tolist(), strict=True):
-            name = names[column] if names else f"x{column}"
-            yield Contribution(prefix + name, value, value * float(difference[column]))
-        if record.options.fit_intercept:
-            yield Contribution(f"{prefix}(intercept)", 1.0, float(difference[-1]))
+        draw(self._terms, self._effects, [" ".join(word) for word in self._labels], path)
 
 
 def _transitions(

@@ -110,6 +110,8 @@ class Predictor:
         step = max(1, _SCORES_AT_ONCE // self.n_classes)
         if isinstance(X, np.ndarray) and not (X.dtype == np.float64 and X.flags.forc):
             step = min(step, max(256, 2**19 // n))  # the product will make a copy of its rows
+        elif m > step and not isinstance(X, np.ndarray):
+            step = min(step, 2**16)  # and so does a slice of sparse rows
         for start in range(0, max(m, 1), step):
             rows = slice(start, start + step)
             with np.errstate(invalid="ignore", over="ignore"):

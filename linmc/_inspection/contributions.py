@@ -1,0 +1,66 @@
+"""What each feature, or each column of numbers, adds to a label's lead over its rival."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from linmc._features import Encoder
+from linmc._model import Record
+from linmc._schema.frames import as_pandas, is_frame
+from linmc._schema.values import spell
+
+
+class Contribution(NamedTuple):
+    feature: str
+    value: float
+    contribution: float  # the value × the difference of its two weights, and that of any curve
+    cell: str | None = None  # of a column of numbers, in the user's units
+
+
+class Effect(NamedTuple):
+    """What a column of numbers would contribute at other values than this row's."""
+
+    term: Contribution
+    value: float
+    values: np.ndarray
+    contributions: np.ndarray
+
+
+def of_features(
+    record: Record, rows: sparse.csr_matrix, label: np.ndarray, rival: np.ndarray
+) -> Iterator[Contribution]:
+    """All but those of an encoder's numbers."""
+    names, weights = record.feature_names, record.predictor.by_class
+    first = len(record.encoder.owners) if record.encoder else 0
+    for position in np.flatnonzero(label != rival):
+        prefix = f"position {position}: " if record.options.sequential else ""
+        row, difference = rows[position], weights[label[position]] - weights[rival[position]]
+        for column, value in zip(row.indices.tolist(), row.data.tolist(), strict=True):
+            if column >= first:
+                name = names[column] if names else f"x{column}"
+                yield Contribution(prefix + name, value, value * float(difference[column]))
+        if record.options.fit_intercept:
+            yield Contribution(f"{prefix}(intercept)", 1.0, float(difference[-1]))
+
+
+def of_numbers(
+    encoder: Encoder, raw: object, features: sparse.csr_matrix, difference: np.ndarray
+) -> Iterator[tuple[Contribution, Effect | None]]:
+    """One for each column of one row, with its effect unless the cell is blank or a date."""
+    plan, owners = encoder.plan, encoder.owners
+    own = features[:, : len(owners)].toarray()[0]
+    numbers = sparse.csr_matrix(plan.inputs(raw).numbers).toarray()[0]
+    cells = {str(name): c.iloc[0] for name, c in as_pandas(raw).items()} if is_frame(raw) else {}
+    parts = np.bincount(owners, own * difference[: len(owners)])
+    for column in np.unique(owners[own != 0]).tolist():
+        name, number, part = plan.numbers[column], float(numbers[column]), float(parts[column])
+        if np.isnan(number):
+            yield Contribution(f"{name}=(missing)", encoder.weight, part), None
+        elif column in plan.dates:
+            date = spell(cells.get(name, "")).removesuffix(" 00:00:00")
+            yield Contribution(name, float(own[column]), part, date), None
+        else:
+            term = Contribution(name, float(own[column]), part, f"{number:.15g}")
+            yield term, Effect(term, number, *encoder.effect(column, difference, number))
