@@ -18,7 +18,7 @@ from linmc._base.messages import counted
 from linmc._certificates import Guarantee, NotProvedError, Reserve
 from linmc._learners import EXACT, Check, distance
 from linmc._model import Record
-from linmc._training import Setting, Trained, TrainingSet, run
+from linmc._training import Setting, Trained, TrainingSet, fit, run
 
 _NEAR = 0.05  # of the range of a list of thresholds
 
@@ -33,11 +33,16 @@ def replay(stored: Trained, reserve: Reserve, *, audited: bool) -> Iterator[Chec
         replace(record.options, backend=job.backend),
         guarantee.delta if guarantee else 0.05,
     )
-    if record.old_rules:  # its C came from another search
+    data, setting = _as_trained(record, reserve, data), Setting(job)
+    old_search = record.old_rules and len(options.C) > 1  # which is gone, so its C is taken
+    if old_search:
         options = replace(options, C=(record.solution.C,))
     try:
         with warnings.catch_warnings(action="ignore", category=BoundWarning):
-            again = run(_as_trained(record, reserve, data), options, plan, delta, Setting(job))
+            if old_search and plan.rounds:
+                again = fit(data, options, reserve.training_rows, setting)
+            else:
+                again = run(data, options, plan, delta, setting)
     except NotProvedError:
         yield Check("replay", False, "a fresh fit does not prove the guarantee")
         return
@@ -57,7 +62,9 @@ def replay(stored: Trained, reserve: Reserve, *, audited: bool) -> Iterator[Chec
             audited and _by_chance(found - stated, stated),
             f"{source} gives other weights {detail}",
         )
-    if plan.rounds and fresh.reserve:
+    if plan.rounds and old_search:
+        yield _check_old_rounds(record, reserve, data, setting)
+    elif plan.rounds and fresh.reserve:
         yield _check_picks(reserve, fresh.reserve, exact)
     if guarantee and guarantee.thresholds and fresh.proof.guarantee:
         yield _check_thresholds(guarantee, fresh.proof.guarantee, exact)
@@ -94,6 +101,25 @@ def _check_picks(stated: Reserve, fresh: Reserve, exact: bool) -> Check:
     return Check(
         "rounds", True, f"{counted(fresh.n_fits, 'fit')} gave {how} {counted(picks, 'stated pick')}"
     )
+
+
+def _check_old_rounds(
+    record: Record, reserve: Reserve, data: TrainingSet, setting: Setting
+) -> Check:
+    """Each round chose its own C, and only the last is stored. Some C must give its picks."""
+    values = sorted(record.options.C, key=lambda C: abs(math.log(C / record.solution.C)))
+    for n in range(1, reserve.n_fits + 1):
+        rows = replace(reserve, n_fits=n).training_rows
+        left = ~np.isin(reserve.rows, rows)
+        stated = reserve.picked_in[left] == n
+        for C in values:
+            options = replace(record.options, C=(C,), backend=setting.job.backend)
+            picks = fit(data, options, rows, setting).wrong(reserve.rows[left]) > 0
+            if _by_chance(int(np.sum(picks != stated)), int(stated.sum())):
+                break
+        else:
+            return Check("rounds", False, "the fits pick other examples than those stated")
+    return Check("rounds", True, f"{counted(reserve.n_fits, 'fit')} gave the stated picks")
 
 
 def _check_thresholds(stated: Guarantee, fresh: Guarantee, exact: bool) -> Check:

@@ -3,7 +3,7 @@
 from linmc._training.diagnosis import about_unseen, diagnose
 from linmc._training.encoding import encode_like, plain_recipe
 from linmc._training.interface import train
-from linmc._training.pipeline import Setting, run
+from linmc._training.pipeline import Setting, fit, run
 from linmc._training.reading import (
     ReadOptions,
     TrainingSet,
@@ -31,6 +31,7 @@ __all__ = [
     "diagnose",
     "digest_for",
     "encode_like",
+    "fit",
     "given",
     "groups_of",
     "is_path",
