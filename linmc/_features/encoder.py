@@ -192,8 +192,8 @@ class Encoder:
 
     @property
     def n_features(self) -> int:
-        parts = self.owners, *self.categories, *self.ngrams
-        return sum(map(len, parts)) + sum(length for _, length in self.plan.vectors)
+        named = len(self.owners) + sum(map(len, self.categories + self.ngrams))
+        return named + sum(length for _, length in self.plan.vectors)
 
     @property
     def feature_names(self) -> list[str]:

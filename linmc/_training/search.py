@@ -14,6 +14,7 @@ from scipy import sparse
 
 from linmc._base.arrays import Matrix
 from linmc._base.labelled import Labelled
+from linmc._base.sequences import Sequences
 from linmc._certificates import Sampling, fingerprints
 from linmc._features import Encoder, Recipe
 from linmc._learners import LATTICE, Options
@@ -183,7 +184,7 @@ def _copies(data: TrainingSet, encoded: Encoded) -> np.ndarray | None:
     prints = fingerprints(encoded.sample.X)
     if data.independent or len(np.unique(prints)) == len(prints):
         return None
-    X = None if data.schema.sequential else columns_in_full(data.sample.X, data.schema)
-    if X is not None and encoded.rows is not None:
+    X = columns_in_full(data.sample.X, data.schema)
+    if encoded.rows is not None and not isinstance(X, Sequences | None):
         X = getattr(X, "iloc", X)[encoded.rows]
     return prints if Sampling.of(X, prints, None, (), Groups(), independent=False).copies else None
