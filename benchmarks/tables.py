@@ -5,12 +5,16 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
@@ -19,6 +23,8 @@ import linmc
 
 from . import data
 from .measuring import afresh, in_turns, main, seconds, table, timed
+
+T = TypeVar("T")
 
 FOLDER = tempfile.TemporaryDirectory()
 MODEL = Path(FOLDER.name) / "model"
@@ -60,7 +66,7 @@ def intents() -> None:
     script = [sys.executable, "-c", SCRIPT, clinc("train"), stored]
     peer, own = in_turns(
         lambda: subprocess.run(script, check=True),
-        lambda: command("train", clinc("train")),
+        lambda: command("train", clinc("train"), "-C", 1, "--reserve", 0),
         turns=2,
     )
     pipeline, model = pd.read_pickle(stored), linmc.load(MODEL)
@@ -87,7 +93,7 @@ def suspects() -> None:
     codes[changed] += random.integers(1, len(classes), len(changed))
     rows.iloc[:, 1] = classes[codes % len(classes)]
     rows.to_csv(file := Path(FOLDER.name) / "changed.csv", index=False)
-    command("train", file)
+    command("train", file, "--reserve", 0)
     named = [suspect["row"] for suspect in command("suspects", file, "--top", 450)["suspects"]]
     share = np.isin(named, changed).mean()
     print(f"\nWith 450 labels of clinc150 changed, {share:.1%} of the top 450 suspects are those.")
@@ -150,5 +156,125 @@ def growth() -> None:
     table("A table with a category of 50,000 values", header, map(row, (10**5, 10**6)))
 
 
+def processor_time(job: Callable[[], T]) -> tuple[float, T]:
+    """Of the second call, in which nothing is compiled."""
+    job()
+    start = time.process_time()
+    result = job()
+    return time.process_time() - start, result
+
+
+def published(stem: str, suffix: str) -> list[Path]:
+    return [data.public(f"{stem}{part}.{suffix}.gz") for part in ("train", "test")]
+
+
+def pendigits_as_csv() -> list[Path]:
+    X, y, X_test, y_test = data.flat("pendigits")
+    files = [Path(FOLDER.name) / f"pendigits.{part}.csv" for part in ("train", "test")]
+    for file, rows, labels in zip(files, (X, X_test), (y, y_test), strict=True):
+        pd.DataFrame(rows).add_prefix("x").assign(label=labels).to_csv(file, index=False)
+    return files
+
+
+def measured(train: object, test: object, **options: object) -> tuple[float, float]:
+    """The test error, and the processor time to read and train."""
+    elapsed, model = processor_time(partial(linmc.train, train, **options))
+    return linmc.evaluate(model, test).error, elapsed
+
+
+def boosting() -> None:
+    def boosted(train: Path, test: Path) -> tuple[float, float]:
+        def fit() -> tuple[linmc.datasets.Dataset, HistGradientBoostingClassifier]:
+            rows = linmc.datasets.read(train)
+            return rows, HistGradientBoostingClassifier(random_state=0).fit(rows.X, rows.y)
+
+        elapsed, (rows, model) = processor_time(fit)
+        later = linmc.datasets.read(test, like=rows)
+        return 1 - model.score(later.X, later.y), elapsed
+
+    def row(name: str, files: list[Path]) -> list[str]:
+        found = measured(*files), measured(*files, C=1, plain=True), boosted(*files)
+        return [name, *(f"{error:.2%}, {seconds(elapsed)}" for error, elapsed in found)]
+
+    sets = {"adult": published("adult/adult.", "csv"), "pendigits as CSV": pendigits_as_csv()}
+    header = ["Table", "The default", "`-C 1 --plain`", "`HistGradientBoostingClassifier`"]
+    table("Test error and processor time", header, map(row, sets, sets.values()))
+
+
+def defaults() -> None:
+    def row(name: str, files: list[Path]) -> list[str]:
+        (error, own), (fixed, plain) = measured(*files), measured(*files, C=1, plain=True)
+        return [name, f"{error:.2%}", f"{fixed:.2%}", seconds(own), f"{own / plain:.1f}×"]
+
+    sets = {
+        "adult": published("adult/adult.", "csv"),
+        "Banking77": published("banking77/banking77.", "csv"),
+        "clinc150": published("clinc150/clinc150.", "csv"),
+        "clinc150, word counts": published("clinc150/clinc150.", "svm"),
+        "20news, word counts": published("20news/20news.", "svm"),
+        "pendigits, svmlight": published("pendigits/pendigits.", "svm"),
+        "dna": [data.public(f"dna/dna.scale{part}.gz") for part in ("", ".t")],
+        "ATIS tags": published("ud_english_atis/en_atis-ud-", "conllu"),
+        "NER tags": [data.public(f"uner_english_ewt/ewt.{p}.conll.gz") for p in ("dev", "test")],
+    }
+    header = ["Data", "Error by default", "With `-C 1 --plain`", "Processor time", "Over the plain"]
+    table("The default against no search", header, map(row, sets, sets.values()))
+
+
+def beside_text() -> None:
+    random = np.random.default_rng(0)
+    texts = [pd.read_csv(file) for file in published("banking77/banking77.", "csv")]
+
+    def useless(rows: pd.DataFrame) -> pd.DataFrame:
+        days = pd.to_timedelta(random.integers(1000, size=len(rows)), "D")
+        return rows.assign(
+            customer=random.integers(10**6, size=len(rows)),
+            opened=pd.Timestamp("2020") + days,
+            channel=random.choice([*"abcde"], len(rows)),
+        )
+
+    def telling(rows: pd.DataFrame) -> pd.DataFrame:
+        """One of seven teams, which four times in five is that of the class."""
+        own, other = pd.factorize(rows["category"], True)[0] % 7, random.integers(7, size=len(rows))
+        team = np.where(random.random(len(rows)) < 0.8, own, other)
+        return useless(rows).assign(team=np.array([*"ABCDEFG"])[team])
+
+    def row(name: str, tables: list[pd.DataFrame]) -> list[str]:
+        models = [
+            linmc.train(tables[0], label="category", **o) for o in ({}, {"C": 1, "plain": True})
+        ]
+        return [name, *(f"{linmc.evaluate(model, tables[1]).error:.2%}" for model in models)]
+
+    sets = {"none": texts, "three useless": [*map(useless, texts)]}
+    sets["those, and one that tells the class"] = [*map(telling, texts)]
+    header = ["Other columns", "Error by default", "With `-C 1 --plain`"]
+    table("Banking77", header, map(row, sets, sets.values()))
+
+
+def search() -> None:
+    def row(name: str) -> list[str]:
+        X, y, _, _ = data.flat(name)
+        own, model = processor_time(partial(linmc.MinNormClassifier(C="auto").fit, X, y))
+        one, _ = processor_time(partial(linmc.MinNormClassifier(C=model.C_).fit, X, y))
+        return [name, f"{model.C_:.3g}", seconds(own), seconds(one), f"{own / one:.1f}×"]
+
+    header = ["Data", "C", '`C="auto"`', "One fit at that C", "Ratio"]
+    names = "20news", "clinc150", "OCR letters", "dna"
+    table("The estimator's search, in processor time", header, map(row, names))
+
+
+def million() -> None:
+    """Every column has a curved effect, so that the features are as many as they get."""
+    random, file = np.random.default_rng(0), Path(FOLDER.name) / "million.parquet"
+    X = random.normal(size=(10**6, 20))
+    score = np.square(X[:, :10]).sum(axis=1) + 2 * np.sin(2 * X[:, 10:]).sum(axis=1)
+    labels = np.digitize(score + random.normal(size=len(X)), [7, 13])
+    pd.DataFrame(X).add_prefix("x").assign(label=labels).to_parquet(file)
+    n_features, elapsed, peak = afresh(trained, file, MODEL)
+    row = [f"{n_features:,}", seconds(elapsed), f"{peak:.2f} GB"]
+    header = ["Features", "The whole command", "Peak memory"]
+    table("A million rows of Parquet, with 20 columns", header, [row])
+
+
 if __name__ == "__main__":
-    main(intents, suspects, adult, growth)
+    main(intents, suspects, adult, growth, boosting, defaults, beside_text, search, million)

@@ -92,7 +92,7 @@ class Explanation(Result):
         label, rival = (
             word if self._record.options.sequential else word[0] for word in self._labels
         )
-        terms = [term._asdict() for term in self._terms]
+        terms = [{k: v for k, v in t._asdict().items() if v is not None} for t in self._terms]
         return {"label": label, "rival": rival, "lead": self._lead, "contributions": terms}
 
     def _sections(self) -> Iterator[Section]:

@@ -137,9 +137,9 @@ class MinNormClassifier(RegularisedClassifier):
     ----------
     C : float, list of floats or "auto"
         The cost of a loss. ``float("inf")`` asks for the hard margin, which is solved exactly and
-        raises `NotSeparableError` if no weights fit the data. From a list, five-fold
-        cross-validation chooses one, and the risk bound pays for the choice. "auto" searches the
-        values 10^(j/2), from a start that suits the scale of the data.
+        raises `NotSeparableError` if no weights fit the data. From a list, validation on held-out
+        rows chooses one, and the risk bound pays for the choice. "auto" searches the values
+        10^(j/2). It leaves a start that suits the scale of the data only for a clear gain.
     tol : float
         With a finite C, stop when the duality gap is at most `tol` × the objective.
     max_iter : int

@@ -19,7 +19,7 @@ class LogisticClassifier(RegularisedClassifier):
     Parameters
     ----------
     C : float, list of floats or "auto"
-        The cost of a loss. From several, five-fold cross-validation chooses one, by its errors.
+        The cost of a loss. From several, validation on held-out rows chooses one, by its errors.
     tol : float
         Stop when the duality gap, ½‖gradient‖², is at most `tol` × the objective.
     max_iter, fit_intercept, class_weight, warm_start, n_devices, backend, verbose
