@@ -161,8 +161,10 @@ class _Search:
     def _trial(self, recipe: Recipe) -> Trial:
         """With the C at which C‖x‖² is about 1, so that a row can move its scores by the margin."""
         rows, options = self._glance(recipe), self._options
+        weight = self._validation.sample(recipe).weight
         with np.errstate(over="ignore"):
             own = np.square(rows.data if sparse.issparse(rows) else rows).sum() / rows.shape[0]
+            own *= 1 if weight is None else weight.mean()
             square = float(np.mean(self._validation.peers.gather(float(own))))
         factor = 10 if options.learner == "logistic" else 1
         wanted = math.log(factor) - math.log(square) if 0 < square < math.inf else 0.0

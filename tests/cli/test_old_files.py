@@ -70,7 +70,9 @@ def test_a_checkpoint_goes_on_with_the_reserve_that_its_release_drew(tmp_path, m
     data = FIXTURES / "format-2" / "many.svm"
     saved = shutil.copy(data.with_name("reserve.checkpoint"), tmp_path)
     for _ in "as the release left it", "as it has been saved since":
-        result = run("train", data, "--model", model, "--reserve", 0.2, "--checkpoint", saved)
+        result = run(
+            "train", data, "--model", model, "--reserve", 0.2, "-C", 1, "--checkpoint", saved
+        )
         loaded = linmc.load(model)
         assert "Going on from" in result.stderr and loaded.converged_
         assert loaded.objective_ == pytest.approx(43.379, rel=1e-3)  # the release's own results
@@ -83,7 +85,7 @@ def test_one_that_had_no_reserve_is_refused_with_the_options_that_resume_it(tmp_
     saved = Path(shutil.copy(data.with_name("many.checkpoint"), tmp_path))
     arguments, before = ("train", data, "--model", model, "--checkpoint", saved), saved.read_bytes()
     advice = refusal(*arguments).rpartition("defaults were ")[2].removesuffix(".")
-    assert "--reserve 0" in advice and saved.read_bytes() == before
+    assert "--reserve 0 -C 1 --plain" in advice and saved.read_bytes() == before
     assert "Going on from" in run(*arguments, *advice.split()).stderr
     assert linmc.load(model).objective_ == pytest.approx(55.103, rel=1e-3)
 

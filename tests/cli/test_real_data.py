@@ -21,7 +21,7 @@ def test_dna_by_the_hard_margin(data_dir, model):
 def test_unscaled_pendigits_converge_with_the_defaults(data_dir, model):
     train = data_dir / "pendigits" / "pendigits.train.svm.gz"
     assert report("train", train, "--model", model)["converged"]
-    result = report("train", train, "--model", model, "--reserve", 0)
+    result = report("train", train, "--model", model, "--reserve", 0, "-C", 1)
     assert result["converged"] and result["objective"] == pytest.approx(695.1, rel=1.1e-3)
     assert report("verify", train, "--model", model)["verified"]
 
@@ -30,7 +30,7 @@ def test_adult_as_published(data_dir, model):
     train, test = (data_dir / "adult" / f"adult.{part}.csv.gz" for part in ("train", "test"))
     bound = report("train", train, "--model", model)["risk_bound"]
     result = run("evaluate", test, "--model", model, "--json")
-    assert json.loads(result.stdout)["error"] < 0.152 < bound < 0.17
+    assert json.loads(result.stdout)["error"] < 0.138 < bound < 0.16
     assert "'>50K.' as '>50K'" in result.stderr
     assert report("verify", train, "--model", model)["verified"]
 

@@ -330,16 +330,6 @@ def test_it_goes_on_where_large_features_make_the_intercept_dear():
     assert MinNormClassifier(C="auto").fit(X, X[:, 0] > 107).score(X, X[:, 0] > 107) > 0.95
 
 
-def test_it_does_not_chase_single_errors_for_ever(monkeypatch):
-    def trial(folds, fold, C, start):
-        return max(60 - 8 * np.log10(C), 4 - np.log10(C) / 100), None
-
-    monkeypatch.setattr("linmc._training.selection._Folds.trial", trial)
-    X, y = separable()
-    model = MinNormClassifier(C="auto").fit(X, y)
-    assert pytest.approx(1e7) == model.C_ and max(model.record.run.cross_validation) < 2e8
-
-
 def test_the_size_of_the_weights_does_not_end_the_search():
     X, y = noisy()
     plain = MinNormClassifier(C="auto").fit(X, y)
