@@ -95,3 +95,11 @@ def test_a_model_of_feature_dicts_is_audited_on_a_file_in_crfsuite_s_format(tmp_
     data = tmp_path / "tags.crfsuite"
     data.write_text("\n".join(line and "{1}\tword\\:{0}".format(*line.split()) for line in lines))
     assert report("verify", data, "--model", FOLDER / "dicts.linmc")["verified"]
+
+
+def test_what_an_older_search_for_C_left_is_verified_and_resumed(tmp_path, model):
+    data = FIXTURES / "format-2" / "many.svm"
+    assert report("verify", data, "--model", data.with_name("search.linmc"))["verified"]
+    saved = shutil.copy(data.with_name("search.checkpoint"), tmp_path)
+    result = run("train", data, "--model", model, "--reserve", 0, "--checkpoint", saved)
+    assert "Going on from" in result.stderr and linmc.load(model).converged_

@@ -193,7 +193,7 @@ def test_a_damaged_encoder_works_or_is_refused(shop, data, value):
     place = stored = Encoder.fit(shop.X, shop.schema).to_json()
     while True:
         key = data.draw(st.sampled_from(list(place) if type(place) is dict else range(len(place))))
-        if type(place[key]) not in (list, dict) or data.draw(st.booleans()):
+        if type(place[key]) not in (list, dict) or not place[key] or data.draw(st.booleans()):
             break
         place = place[key]
     place[key] = value
