@@ -18,7 +18,7 @@ from linmc._base.messages import counted
 from linmc._certificates import Guarantee, NotProvedError, Reserve
 from linmc._learners import EXACT, Check, distance
 from linmc._model import Record
-from linmc._training import Setting, Trained, TrainingSet, run
+from linmc._training import Setting, Trained, TrainingSet, fit, run
 
 _NEAR = 0.05  # of the range of a list of thresholds
 
@@ -33,14 +33,23 @@ def replay(stored: Trained, reserve: Reserve, *, audited: bool) -> Iterator[Chec
         replace(record.options, backend=job.backend),
         guarantee.delta if guarantee else 0.05,
     )
+    data, setting = _as_trained(record, reserve, data), Setting(job)
+    old_search = record.old_rules and len(options.C) > 1  # which is gone, so its C is taken
+    if old_search:
+        options = replace(options, C=(record.solution.C,))
     try:
         with warnings.catch_warnings(action="ignore", category=BoundWarning):
-            again = run(_as_trained(record, reserve, data), options, plan, delta, Setting(job))
+            if old_search and plan.rounds:
+                again = fit(data, options, reserve.training_rows, setting)
+            else:
+                again = run(data, options, plan, delta, setting)
     except NotProvedError:
         yield Check("replay", False, "a fresh fit does not prove the guarantee")
         return
 
     fresh = again.record
+    if not options.plain or len(options.C) > 1:
+        yield _about_choice(record, fresh)
     off = distance(fresh.solution.weights.dense, record.solution.weights.dense)
     source = f"a fresh fit on the {record.n_trained:,} training examples"
     if exact := off <= EXACT:
@@ -53,7 +62,9 @@ def replay(stored: Trained, reserve: Reserve, *, audited: bool) -> Iterator[Chec
             audited and _by_chance(found - stated, stated),
             f"{source} gives other weights {detail}",
         )
-    if plan.rounds and fresh.reserve:
+    if plan.rounds and old_search:
+        yield _check_old_rounds(record, reserve, data, setting)
+    elif plan.rounds and fresh.reserve:
         yield _check_picks(reserve, fresh.reserve, exact)
     if guarantee and guarantee.thresholds and fresh.proof.guarantee:
         yield _check_thresholds(guarantee, fresh.proof.guarantee, exact)
@@ -74,6 +85,14 @@ def _as_trained(record: Record, reserve: Reserve, data: TrainingSet) -> Training
     return replace(data, sample=sample)
 
 
+def _about_choice(stated: Record, fresh: Record) -> Check:
+    """On another machine a close call may go the other way. The errors then decide."""
+    ours, theirs = ((r.solution.C, r.encoder and r.encoder.recipe) for r in (stated, fresh))
+    what = "C" if stated.options.plain else "features and C"
+    verdict = f"the stated {what}" if ours == theirs else "otherwise, so the errors must agree"
+    return Check("search", True, f"validation on the training rows chooses {verdict}")
+
+
 def _check_picks(stated: Reserve, fresh: Reserve, exact: bool) -> Check:
     n_differing, picks = int(np.sum(stated.picked_in != fresh.picked_in)), len(stated.picked)
     if n_differing and (exact or not _by_chance(n_differing, picks)):
@@ -82,6 +101,25 @@ def _check_picks(stated: Reserve, fresh: Reserve, exact: bool) -> Check:
     return Check(
         "rounds", True, f"{counted(fresh.n_fits, 'fit')} gave {how} {counted(picks, 'stated pick')}"
     )
+
+
+def _check_old_rounds(
+    record: Record, reserve: Reserve, data: TrainingSet, setting: Setting
+) -> Check:
+    """Each round chose its own C, and only the last is stored. Some C must give its picks."""
+    values = sorted(record.options.C, key=lambda C: abs(math.log(C / record.solution.C)))
+    for n in range(1, reserve.n_fits + 1):
+        rows = replace(reserve, n_fits=n).training_rows
+        left = ~np.isin(reserve.rows, rows)
+        stated = reserve.picked_in[left] == n
+        for C in values:
+            options = replace(record.options, C=(C,), backend=setting.job.backend)
+            picks = fit(data, options, rows, setting).wrong(reserve.rows[left]) > 0
+            if _by_chance(int(np.sum(picks != stated)), int(stated.sum())):
+                break
+        else:
+            return Check("rounds", False, "the fits pick other examples than those stated")
+    return Check("rounds", True, f"{counted(reserve.n_fits, 'fit')} gave the stated picks")
 
 
 def _check_thresholds(stated: Guarantee, fresh: Guarantee, exact: bool) -> Check:
