@@ -103,7 +103,7 @@ class Promise(Stored, frozen=True):
         return {
             "max_error": f"at most {share} of its answers are wrong",
             "min_recall": f"at least {share} of the rows of class {label} get that label",
-            "min_precision": f"at least {share} of the rows that it labels {label} are of that class",
+            "min_precision": f"at least {share} of the rows that it labels {label} belong there",
             "max_miss": f"at most {share} of its sets of labels lack the true one",
         }[self.kind]
 
@@ -199,7 +199,7 @@ class Guarantee(Stored, frozen=True):
         return total / max(n, 1)
 
     def faults_on(self, batches: Iterable[Scored]) -> list[int]:
-        """Counts that tell against it: wrong labels, rows that break it, and less those that keep it."""
+        """The wrong labels, the rows that break it, and the negative of those that keep it."""
         batches = list(batches)
         lead, hit = Leads.of(batches, self.promise, self.target)
         above, wrong = (

@@ -51,16 +51,17 @@ class Outlook(NamedTuple):
 
     def _what_it_takes(self, promise: Promise, reserve: Reserve) -> str:
         if self.growth is None:
-            rows = "rows of the class" if promise.is_about_a_class else "rows"
+            kind = "rows of the class" if promise.is_about_a_class else "rows"
             floor = (
-                f"It takes at least {math.ceil(3 / promise.risk):,} reserved {rows} that are right"
+                f"It takes at least {math.ceil(3 / promise.risk):,} reserved {kind} that are right"
             )
             return f"{floor}, and the validation split gives no sign that more rows would do."
         m, size = reserve.n_examples, len(reserve.rows) * max(self.growth, _RETREAT)
         share = max(reserve.plan.share, USUAL_SHARE)
         rows = _rounded_up(size / share)
         if rows <= m:  # the default has an upper limit
-            return f"It would take about {_rounded_up(size):,.0f} reserved rows: {option('reserve', share)}."
+            how = option("reserve", share)
+            return f"It would take about {_rounded_up(size):,.0f} reserved rows, as with {how}."
         how = f" with {option('reserve', share)}" if size > MOST_RESERVED and share < 1 else ""
         return f"It would take about {rows:,.0f} rows{how}, where there are {m:,}."
 

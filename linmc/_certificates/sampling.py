@@ -108,7 +108,7 @@ def _is_ordered(labels: np.ndarray) -> bool:
 
 
 def _rising_column(X: Raw) -> str | None:
-    """Whole numbers or times that mostly rise and never fall, dates that never do; or the reverse."""
+    """Whole numbers or times that mostly rise and never fall, or dates; or the reverse."""
     for name, values in _columns(X, monotone=True):
         dates = values.dtype.kind == "M"
         if (dates or values.dtype.kind in "iuf") and _is_monotone(values):

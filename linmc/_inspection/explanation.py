@@ -42,7 +42,10 @@ def explain(
     record = record_of(model)
     if plot is not None:
         check_picture(plot, data)
-    found, row = read_for(record, data, None, reading), integer(option("row"), row, 0)
+    found, row = (
+        read_for(record, data, None, reading, every_row=True),
+        integer(option("row"), row, 0),
+    )
     if row >= (size := found.n_examples):
         examples = counted(size, record.kind.unit)
         raise ValueError(f"The data have {examples}, so {option('row')} goes from 0 to {size - 1}.")

@@ -27,12 +27,10 @@ def replay(stored: Trained, reserve: Reserve, *, audited: bool) -> Iterator[Chec
     """`audited` says that the stored weights are proved near the optimum."""
     record, data, job, plan = stored.record, stored.data, stored.job, reserve.plan
     guarantee = record.proof.guarantee
-    if not (guarantee and guarantee.thresholds):  # nothing else of a guarantee is left to check
+    if not (guarantee and guarantee.thresholds):  # only a list of thresholds takes another fit
         plan = changed(plan, promise=None)
-    options, delta = (
-        replace(record.options, backend=job.backend),
-        guarantee.delta if guarantee else 0.05,
-    )
+    options = replace(record.options, backend=job.backend)
+    delta = guarantee.delta if guarantee else record.delta
     data, setting = _as_trained(record, reserve, data), Setting(job)
     old_search = record.old_rules and len(options.C) > 1  # which is gone, so its C is taken
     if old_search:
@@ -55,19 +53,25 @@ def replay(stored: Trained, reserve: Reserve, *, audited: bool) -> Iterator[Chec
     if exact := off <= EXACT:
         yield Check("replay", True, f"{source} gives the same weights (off by {off:.1e})")
     else:
-        stated, found = (int(np.count_nonzero(one.wrong(reserve.rows))) for one in (stored, again))
-        detail = f"(off by {off:.1e}), which err on {found:,} reserved examples and not {stated:,}"
-        yield Check(
-            "replay",
-            audited and _by_chance(found - stated, stated),
-            f"{source} gives other weights {detail}",
+        stated, found = (_faults(one, reserve, guarantee) for one in (stored, again))
+        near = all(_by_chance(b - a, abs(a)) for a, b in zip(stated, found, strict=True))
+        verdict = "about as well" if near else "worse"
+        detail = (
+            f"{source} gives other weights (off by {off:.1e}), which do {verdict} on the reserve"
         )
+        yield Check("replay", audited and near, detail)
     if plan.rounds and old_search:
         yield _check_old_rounds(record, reserve, data, setting)
     elif plan.rounds and fresh.reserve:
         yield _check_picks(reserve, fresh.reserve, exact)
     if guarantee and guarantee.thresholds and fresh.proof.guarantee:
         yield _check_thresholds(guarantee, fresh.proof.guarantee, exact)
+
+
+def _faults(trained: Trained, reserve: Reserve, guarantee: Guarantee | None) -> list[int]:
+    """The errors of some weights on the reserve, and their faults under the stored threshold."""
+    errors = int(np.count_nonzero(trained.wrong(reserve.rows)))
+    return [errors, *(guarantee.faults_on(trained.scored(reserve.rows)) if guarantee else ())]
 
 
 def _as_trained(record: Record, reserve: Reserve, data: TrainingSet) -> TrainingSet:
@@ -127,9 +131,8 @@ def _check_thresholds(stated: Guarantee, fresh: Guarantee, exact: bool) -> Check
     ours, theirs = (np.array(one.thresholds or ())[::-1] for one in (stated, fresh))
     n = min(len(ours), len(theirs))
     slack = (EXACT if exact else _NEAR) * np.abs(theirs[1:]).max(initial=0)
-    same = len(ours) - n + len(theirs) - n <= (not exact) and np.allclose(
-        ours[:n], theirs[:n], 0, slack
-    )
+    as_long = abs(len(ours) - len(theirs)) <= (not exact)
+    same = as_long and np.allclose(ours[:n], theirs[:n], 0, slack)
     verdict = "the stated" if same else "another"
     return Check("thresholds", bool(same), f"the training rows alone give {verdict} list to test")
 

@@ -35,12 +35,14 @@ def record_of(model: object) -> Record:
     return model.record  # type: ignore[attr-defined]
 
 
-def read_for(record: Record, data: object, y: object, reading: ReadOptions) -> Dataset:
+def read_for(
+    record: Record, data: object, y: object, reading: ReadOptions, *, every_row: bool = False
+) -> Dataset:
     """The data with the model's columns, and with its groups if they have that column."""
     if unknown := sorted(reading.keys() - HowToRead.__annotations__.keys()):
         raise TypeError(f"There is no option {unknown[0]!r}.")
     trained = record.provenance
-    options = given(**reading)
+    options = given(**reading, every_row=every_row or None)
     if not options.keys() & {"group", "independent"}:
         options |= given(group=trained.group, independent=trained.independent or None)
     return read(data, y, options, record)

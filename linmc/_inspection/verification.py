@@ -54,12 +54,11 @@ def verify(
         audit = Audit(record, datasets, Job(report=lambda now: update(now.summary)))
         checks = audit.run()
     if checks[-1].passed and _is_weaker(audit.record, record, delta):
-        warn(
-            BoundWarning(
-                "This model is from linmc 0.1, which took no account of groups and copies, and its "
-                "file claims more than these data prove. Train it again."
-            )
-        )
+        excess = "it claims more than these data prove, once groups and copies are allowed for"
+        if record.old_file:  # a release's file must verify, and is then given its true bound
+            warn(BoundWarning(f"This model is from linmc 0.1, and {excess}. Train it again."))
+        else:
+            checks.append(Check("certificate", False, excess))
     return Verification(audit.record, checks, delta)
 
 

@@ -2,6 +2,7 @@
 
 import math
 import os
+from dataclasses import replace
 
 import numpy as np
 from msgspec import convert, to_builtins
@@ -99,7 +100,7 @@ def read_record(path: atomic.Path) -> Record:
             found = migrated(found, tensors["picked_in"].tolist() if "picked_in" in tensors else [])
         record = _record(convert(found, Description), tensors)
         _check(record)
-    return record
+    return replace(record, old_file=version < 3)
 
 
 def _describe(reserve: Reserve, record: Record) -> ReserveDescription:

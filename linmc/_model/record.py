@@ -97,6 +97,7 @@ class Record:
     summary: Summary | None = None
     run: Run = field(default_factory=Run)
     old_rules: bool = False  # it was certified in format 1 or 2, with no regard to groups or copies
+    old_file: bool = False  # and it was read from a file of that format
 
     @cached_property
     def learner(self) -> Learner:

@@ -4,10 +4,9 @@ import math
 from collections.abc import Iterator, Mapping
 from decimal import ROUND_CEILING, Context
 
-from linmc._base.frontend import frontend
 from linmc._base.messages import counted, percent, plural, quoted
 from linmc._base.results import Result, Section, TextTable
-from linmc._certificates import Advice, NoBound, holdout_bound
+from linmc._certificates import USUAL_SHARE, Advice, NoBound, holdout_bound
 from linmc._features import Encoder
 from linmc._model import statements
 from linmc._model.record import Counts, Record
@@ -73,7 +72,8 @@ class Report(Result):
             yield self._recalls()
         yield statements.guarantee_sentences(record)
         yield [*filter(None, [measured]), *statements.bound_sentences(record, record.delta)]
-        yield [line for advice in self._advice() for line in self._spelt_out(advice)]
+        share = {} if record.reserve else {"reserve": USUAL_SHARE}
+        yield [line for advice in self._advice() for line in advice.lines(share)]
         yield [] if record.options.balanced else self._worst_classes()
         yield record.encoder.describe() if record.encoder else []
         yield [TextTable.of(self._training())]
@@ -106,7 +106,9 @@ class Report(Result):
         return [lead + rest, class_table("class", "rows", found[:_RECALLS_SHOWN])]
 
     def _worst_classes(self) -> Section:
-        worst = [pair for pair in self._by_class()[:_CLASSES_SHOWN] if pair[1].errors]
+        found, promised = self._by_class(), statements.promised_class(self._record)
+        worst = [pair for pair in found[:_CLASSES_SHOWN] if pair[1].errors]
+        worst += [pair for pair in found if pair[0] == promised and pair not in worst]
         table = class_table("class", plural(self._record.kind.position), worst)
         return [f"The classes that fare worst in {self._place()}:", table] if worst else []
 
@@ -117,11 +119,8 @@ class Report(Result):
         can_reserve = len(record.provenance.shares) == 1 and record.n_examples >= 10
         if summary is None or not (reserve or can_reserve):
             return []
-        share = {} if reserve else {"reserve": 0.2}
         if isinstance(certificate, NoBound):
-            return [
-                Advice(purpose, {**changes, **share}) for purpose, changes in certificate.advice()
-            ]
+            return certificate.advice()
         if (bound := certificate.bound(delta)) <= _WEAK:
             return []
         if reserve and measured:
@@ -130,10 +129,7 @@ class Report(Result):
             return [Advice("For a tighter bound, from a larger reserve", {"reserve": 0.4})] * small
         n = record.n_examples // 5
         promised = holdout_bound(round(n * summary.wrong_examples / record.n_trained), n, delta)
-        return [Advice("For a tighter bound, from a reserve", share)] * (bound > _GAIN * promised)
-
-    def _spelt_out(self, advice: Advice) -> list[str]:
-        return [f"{advice.purpose}:", f"  {frontend().training_with(advice.changes)}"]
+        return [Advice("For a tighter bound, from a reserve", {})] * (bound > _GAIN * promised)
 
     def _training(self) -> dict[str, str]:
         record, solution, run = self._record, self._record.solution, self._record.run

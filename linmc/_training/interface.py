@@ -236,7 +236,7 @@ def _train(
     plan = request.plan(sample, data.schema, options)
     if plan and checkpoint:
         plan = changed(plan, plain_seed=checkpoint.plain_seed)
-    groups = Groups() if request.independent else data.groups
+    groups = Groups() if request.independent and data.groups.candidates else data.groups
     training_set = TrainingSet(sample, data.schema, reading, groups, request.independent)
     setting = pipeline.Setting(Job(n_devices=request.devices), peers, checkpoint)
     return pipeline.run(training_set, options, plan, request.delta, setting)

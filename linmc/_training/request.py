@@ -11,15 +11,13 @@ from msgspec.structs import replace as changed
 from linmc._base.arguments import choice, flag, fraction, integer
 from linmc._base.frontend import option
 from linmc._base.labelled import Labelled
-from linmc._certificates import Promise, ReservePlan
+from linmc._certificates import MOST_RESERVED, USUAL_SHARE, Promise, ReservePlan
 from linmc._features import ColumnPlan
 from linmc._learners import Constraints, Options, candidates, learner_of
 from linmc._schema.features import Columns
 from linmc._schema.schema import Schema
 from linmc._training.reading import numbered
 
-_SHARE = 0.2
-_MOST_RESERVED = 10_000
 _FEWEST_EXAMPLES = 100  # for a reserve or a search that was not asked for
 
 
@@ -70,7 +68,7 @@ class Request:
         self._options(sequential=False, default_C=1)
         if self.reserve != 0:
             self._plan(
-                _SHARE if self.reserve is None else fraction(option("reserve"), self.reserve)
+                USUAL_SHARE if self.reserve is None else fraction(option("reserve"), self.reserve)
             )
 
     def options(self, sample: Labelled, schema: Schema) -> Options:
@@ -115,7 +113,7 @@ class Request:
         if share is None:
             suits = self._is_ordinary(sample) and learner_of(options).wants_reserve
             wanted = self._uses_reserve or suits
-            share = min(_SHARE, _MOST_RESERVED / m) * wanted
+            share = min(USUAL_SHARE, MOST_RESERVED / m) * wanted
         if not share:
             return None
         plan, promise = self._plan(float(share)), self.promise
@@ -162,7 +160,6 @@ class Request:
             "{rounds} and {checkpoint} exclude each other: each round must start afresh.": (
                 bool(self.rounds) and self.checkpoint is not None
             ),
-            "{group} and {independent} exclude each other.": self.grouped and self.independent,
             "A reserve and {group} are for one process. With several, hold out a test file.": (
                 shared and (bool(self.reserve) or self._uses_reserve or self.grouped)
             ),

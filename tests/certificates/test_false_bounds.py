@@ -8,12 +8,14 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_digits
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import linmc
 from benchmarks import traps
@@ -213,3 +215,31 @@ def test_every_example_that_the_optimum_rests_on_is_counted(seed):
     ).solve()
     model = MinNormClassifier(tol=1e-4, fit_intercept=False).fit(X, signs)
     assert linmc.risk_bound(np.sum(margins.value < 1 + 1e-5) + 1, 80) <= model.risk_bound() < 1
+
+
+def test_a_frozen_classifier_is_refused_at_any_depth():
+    X, y = linmc.datasets.make_separable(200, 4, 3, random_state=0)
+    calibrated = CalibratedClassifierCV(FrozenEstimator(LogisticRegression().fit(X, y)))
+    with pytest.raises(ValueError, match=r"reserve=1\.0"):
+        CertifiedClassifier(calibrated).fit(X, y)
+
+
+@pytest.mark.parametrize("form", ["a copied row", "seconds with ties", "seconds with fractions"])
+def test_a_column_that_nearly_always_rises_gives_no_bound(form):
+    random = np.random.default_rng(0)
+    steps = {"a copied row": np.arange(400) != 7, "seconds with ties": random.integers(4, size=400)}
+    when = 1.7e9 + np.cumsum(steps.get(form, random.random(400)))
+    table = pd.DataFrame({"when": when, "noise": random.normal(size=400)})
+    assert (
+        "'when' gives that order away" in linmc.train(table, np.arange(400) < 200).report.bound_void
+    )
+
+
+def test_an_id_does_not_hide_copies_from_a_pipeline():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": np.tile(random.random(200), 3), "id": random.permutation(600)})
+    pipeline = make_pipeline(FunctionTransformer(lambda X: X[["x"]]), KNeighborsClassifier(1))
+    assert (
+        CertifiedClassifier(pipeline).fit(table, np.tile(random.random(200) < 0.5, 3)).risk_bound()
+        > 0.5
+    )

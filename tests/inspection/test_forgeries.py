@@ -2,6 +2,7 @@
 
 import copy
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,9 @@ from hypothesis import strategies as st
 
 import linmc
 from benchmarks.guarantees import blobs
+from linmc._certificates import NEVER
+from linmc._learners import Solution
+from linmc._learners.soft_margin import SoftMargin
 from linmc._model import container
 from tests.forging import contents, forge, places, values
 
@@ -166,3 +170,42 @@ def test_a_bound_that_ignores_the_groups_fails(tmp_path):
     assert "as you said" in str(linmc.verify(linmc.load(path), data))
     forge(path, lambda description, _: description.update(independent=False))
     assert not linmc.verify(linmc.load(path), data)
+
+
+def test_a_guarantee_that_was_not_proved_does_not_load(tmp_path):
+    linmc.train(table(), label="label", reserve=0.5, max_miss=0.3).save(path := tmp_path / "model")
+    forge(path, lambda description, _: description["guarantee"].update(threshold=-NEVER))
+    with pytest.raises(ValueError, match="guarantee"):
+        linmc.load(path)
+
+
+def test_a_new_file_cannot_plead_the_old_rules(tmp_path):
+    data, path = pd.concat([separable()] * 3), tmp_path / "model"
+    linmc.train(data, label="label", learner="perceptron", independent=True).save(path)
+    forge(path, lambda d, _: d.update(old_rules=True, independent=False, summary=None))
+    assert "claims more" in linmc.verify(linmc.load(path), data).reason
+
+
+def test_weights_that_suit_the_reserve_fail_however_near_the_optimum(monkeypatch):
+    """With a tiny C all small weights are near the optimum. The forger's counts are all true."""
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(400, 600)), random.integers(2, size=400)
+    options = {"C": 1e-9, "min_recall": {1: 0.8}, "no_intercept": True}
+    honest, solve = linmc.train(X, y, **options), SoftMargin.solve
+    rows, scores = honest.reserved_, honest.decision_function(X)
+    # The classes now part at a threshold above 0, so the best label is as often wrong as before.
+    wanted = abs(scores).max() * (1 + y[rows]) - scores[rows]
+    lift = np.linalg.lstsq(X[rows], wanted)[0] / 2
+
+    def cheat(learner, sample, C, job):
+        fit = solve(learner, sample, C, job)
+        w = Solution.of(fit, C).weights.dense + np.r_[-lift, lift]
+        leads = (2 * sample.labels - 1) * (sample.X @ (w[600:] - w[:600]))
+        objective = w @ w / 2 + C * np.maximum(1 - leads, 0).sum()
+        return replace(fit, weights=w, objective=objective, gap=objective * 9e-4)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(SoftMargin, "solve", cheat)
+        forged = linmc.train(X, y, **options)
+    assert forged.risk_bound() < 0.35 and linmc.verify(forged, X, y).checks[-1]["name"] == "replay"
+    assert not linmc.verify(forged, X, y)
