@@ -9,6 +9,7 @@ from .cluster import connect, use_cpu_devices
 from .examples import Examples, examples_of, spans
 from .map_protocol import MapKind
 from .moments import mean_square, spectrum
+from .packing import index_size, packed_size
 from .prediction import features, predict
 from .processes import Processes
 from .protocol import (
@@ -20,15 +21,19 @@ from .protocol import (
     Evaluation,
     Likelihood,
     Multipliers,
+    Packed,
+    PerceptronWeights,
     Proposal,
     QuasiNewton,
     Scalar,
     Subproblem,
+    Support,
     Vector,
-    Weights,
 )
 from .search_limits import BUDGET, SURE_BITS, TIED
+from .sparse_weights import SparseWeights, arranged, sparse_leads
 from .threads import one_blas_thread
+from .weights import Weights
 
 __all__ = [
     "BUDGET",
@@ -44,25 +49,33 @@ __all__ = [
     "Likelihood",
     "MapKind",
     "Multipliers",
+    "Packed",
+    "PerceptronWeights",
     "Processes",
     "Proposal",
     "QuasiNewton",
     "Scalar",
+    "SparseWeights",
     "Subproblem",
+    "Support",
     "Vector",
     "Weights",
+    "arranged",
     "connect",
     "decoder",
     "examples_of",
     "features",
     "hard_margin_engine",
     "has_numba",
+    "index_size",
     "mean_square",
     "one_blas_thread",
+    "packed_size",
     "parallel_engine",
     "predict",
     "sequential_engine",
     "spans",
+    "sparse_leads",
     "spectrum",
     "use_cpu_devices",
 ]

@@ -114,8 +114,8 @@ class Examples:
         return transposed(w, self.X.shape[1] + self.constant, self.n_labels) if self.sparse else w
 
     def weights(self, given: ArrayLike) -> np.ndarray:
-        """A user's weights, checked, in the engines' order."""
-        w = np.array(numbers(given, "weights"), np.float64)
+        """A copy of a user's weights, checked, in the engines' order."""
+        w = np.array(numbers(given, "weights"), np.float64, copy=None if self.sparse else True)
         if w.shape != (self.psi.dim,):
             raise ValueError(f"weights must be a vector of length {self.psi.dim}, not {w.shape}")
         if not np.isfinite(w).all():

@@ -6,6 +6,7 @@ from linmc._base.arrays import Matrix
 
 from .examples import Examples
 from .processes import Processes
+from .protocol import Support
 
 _WIDEST_BASIS = 2048  # an eigendecomposition for more features costs more than it saves
 
@@ -20,7 +21,7 @@ def mean_square(examples: Examples) -> float:
 
 
 def spectrum(
-    examples: Examples, processes: Processes
+    examples: Examples, processes: Processes, support: Support | None = None
 ) -> tuple[np.ndarray | None, np.ndarray, np.ndarray]:
     """The features' eigenbasis, their moments in it for each label, and the other weights'.
 
@@ -39,6 +40,8 @@ def spectrum(
         squares = np.bincount(X.indices, np.square(X.data, dtype=float), minlength=n)
         sums = processes.add(np.append(squares, X.shape[0]))
     moments = sums / sums.flat[-1]
+    if support is not None:
+        return None, np.zeros(0), support.spread(moments[:width])
     if moments.ndim == 1:
         return None, np.zeros(0), examples.to_engine(np.append(np.tile(moments[:width], k), pairs))
     values, basis = np.linalg.eigh(moments[:width, :width])

@@ -8,7 +8,7 @@ from linmc._base.arrays import numbers
 from .choice import sequential_engine
 from .examples import StructuredExamples, examples_of
 from .map_protocol import Map, has_decoder, is_in_numpy
-from .protocol import Weights
+from .protocol import PerceptronWeights
 from .structured import checks
 
 
@@ -19,7 +19,9 @@ def predict(psi: Map, weights: ArrayLike, X: object) -> np.ndarray | list[np.nda
     labels = engine.best_labels(examples, w).astype(np.int64)
     guessed, rows = examples.labelled(labels), np.arange(len(examples))
     if is_in_numpy(psi):  # its decoder is dear, and a tie is found sooner than a margin
-        tied = np.isin(rows, engine.passes(guessed, rows).run(Weights(w, w[:0]), 0, False)[1])
+        tied = np.isin(
+            rows, engine.passes(guessed, rows).run(PerceptronWeights(w, w[:0]), 0, False)[1]
+        )
     else:
         tied = ~(engine.margins(guessed, w, 0.0) > 0)
     labels[np.repeat(tied, examples.lengths)] = -1

@@ -1,8 +1,9 @@
 """What an engine does for the learners.
 
 Weights are flat vectors in the order of `Examples.to_engine`, on which a learner does only linear
-algebra. Row numbers and arrays by example are this process's; sums are over the whole job. A step
-returns its state, and may reuse the memory of the state that it was given.
+algebra. A dual point may have a `Support`, and then its vectors leave out all the other weights.
+Row numbers and arrays by example are this process's; sums are over the whole job. A step returns
+its state, and may reuse the memory of the state that it was given.
 """
 
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from linmc._base.arrays import Matrix
 from .examples import Examples
 from .map_protocol import SequenceMap
 from .processes import Processes
+from .weights import Weights
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -26,7 +28,7 @@ Scalar: TypeAlias = float | np.ndarray
 Csr: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]  # indptr, indices and data, unchecked
 
 
-class Weights(NamedTuple):
+class PerceptronWeights(NamedTuple):
     """The perceptron's state."""
 
     last: np.ndarray
@@ -41,12 +43,43 @@ class Multipliers(NamedTuple):
     rivals: np.ndarray  # their labels, position by position
 
 
+class Support(Protocol):
+    """Some of the weights of sparse rows, in an order of its own. The others are zero."""
+
+    def spread(self, by_feature: np.ndarray) -> np.ndarray:
+        """The vector in which each weight has its feature's number."""
+
+    def taken(self, w: np.ndarray, source: "Support") -> np.ndarray:
+        """Its entries of a vector that is given on another support."""
+
+    def to_map(self, w: np.ndarray) -> Weights: ...
+
+
+class Packed(NamedTuple):
+    """Weights on a support, or with None all of them."""
+
+    values: np.ndarray
+    support: Support | None
+
+    def on(self, support: Support | None) -> np.ndarray:
+        """Without those that lie outside this support, which is of the same `Dual`."""
+        if support is None or self.support is None or support is self.support:
+            return self.values
+        return support.taken(self.values, self.support)
+
+    def to_map(self, examples: Examples) -> Weights:
+        if self.support is None:
+            return Weights.of(examples.to_map(self.values))
+        return self.support.to_map(self.values)
+
+
 class DualPoint(NamedTuple, Generic[Variables]):
     """For each example, a point in the simplex on a few candidates, the true label among them."""
 
     variables: Variables
     weights: np.ndarray  # Σ cost × mass × atom
     gain: float  # Σ cost × mass × Δ
+    support: Support | None = None  # of its candidates' atoms, and so of the vectors of its steps
 
     @property
     def value(self) -> float:
@@ -125,9 +158,12 @@ class Dual(Protocol[Variables]):
         """With its weights and gain from the variables alone, free of the steps' rounding."""
 
     def evaluate(
-        self, point: DualPoint[Variables], w: np.ndarray, reach: float
+        self, point: DualPoint[Variables], w: Packed, reach: float
     ) -> tuple[DualPoint[Variables], Evaluation]:
-        """A pass of the oracle. Rivals within `reach` of gaining mass may become candidates."""
+        """A pass of the oracle. Rivals within `reach` of gaining mass may become candidates.
+
+        No other method changes a point's support.
+        """
 
     def sweep(
         self, point: DualPoint[Variables], active: np.ndarray, reach: float, budget: int, seed: int
@@ -139,7 +175,7 @@ class Dual(Protocol[Variables]):
 
     def subproblem(self, point: DualPoint[Variables], active: np.ndarray) -> Subproblem: ...
 
-    def is_right(self, w: np.ndarray, evaluation: Evaluation) -> np.ndarray:
+    def is_right(self, w: Packed, evaluation: Evaluation) -> np.ndarray:
         """Where `Engine.margins` with no loss is positive, for the examples that have a cost."""
 
 
@@ -164,7 +200,9 @@ class QuasiNewton(Protocol):
 class Passes(Protocol):
     """The perceptron's examples, in order."""
 
-    def run(self, weights: Weights, time: int, learn: bool) -> tuple[Weights, np.ndarray]:
+    def run(
+        self, weights: PerceptronWeights, time: int, learn: bool
+    ) -> tuple[PerceptronWeights, np.ndarray]:
         """One pass, whose first example comes at this time. Also gives the rows of its mistakes.
 
         The arithmetic on an example depends on that example and the weights alone.

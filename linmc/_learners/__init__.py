@@ -2,6 +2,7 @@
 
 import math
 
+from linmc._engine import Weights
 from linmc._learners.constraints import check_labels, forbidden_pairs
 from linmc._learners.hard_margin import Agnostic, HardMargin
 from linmc._learners.learner import EXACT, Check, Learner, distance
@@ -9,7 +10,7 @@ from linmc._learners.logistic import LogisticRegression
 from linmc._learners.options import LATTICE, Constraints, Options, candidates
 from linmc._learners.perceptron import AveragedPerceptron, PlainPerceptron
 from linmc._learners.soft_margin import SoftMargin
-from linmc._learners.solution import Solution, Weights
+from linmc._learners.solution import Solution
 
 __all__ = [
     "EXACT",

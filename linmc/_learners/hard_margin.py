@@ -16,7 +16,6 @@ from linmc._learners.learner import (
     check_examples,
     check_objective,
     count_absent,
-    distance,
     kept_alone,
     weights_of,
 )
@@ -87,10 +86,10 @@ class HardMargin(Learner):
             return Check("weights", False, f"{source} are not separable"), weights
         except PrecisionError as error:
             return Check("weights", False, f"on {source}, {error}".rstrip(".")), weights
-        off = distance(fit.weights, weights)
+        off = fit.weights.distance(solution.weights)
         same = bool(fit.converged and off <= EXACT)
         detail = f"{source} give {'the same' if same else 'other'} weights (off by {off:.1e})"
-        return Check("weights", same, detail), fit.weights
+        return Check("weights", same, detail), fit.weights.dense
 
 
 class Agnostic(HardMargin):
@@ -111,6 +110,6 @@ class Agnostic(HardMargin):
         return None if solution.converged else NoBound.because(Cause.UNCONVERGED)
 
     def _count(self, solution: Solution, shares: Shares, n_distinct: int) -> Certificate:
-        leads = self._leads(solution.weights.dense, shares, self.engine_for(solution))
+        leads = self._leads(solution.weights, shares, self.engine_for(solution))
         n_errors, kept = int(np.count_nonzero(~(leads > ROUNDING))), solution.kept
         return AgnosticCompression(n_distinct, len(kept), count_absent(shares, kept), n_errors)

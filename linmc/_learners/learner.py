@@ -10,7 +10,7 @@ from linmc._base.frontend import option
 from linmc._base.labelled import Labelled
 from linmc._base.messages import counted
 from linmc._certificates import Cause, Certificate, NoBound, Sampling, StableCompression
-from linmc._engine import has_numba
+from linmc._engine import Weights, has_numba
 from linmc._learners.options import Options
 from linmc._learners.solution import Solution
 from linmc._peers import Shares
@@ -90,7 +90,7 @@ class Learner:
     def _map(self, sample: Labelled) -> FeatureMap:
         return self.options.feature_map(sample.n_features, len(sample.classes))
 
-    def _leads(self, weights: np.ndarray, shares: Shares, backend: str) -> np.ndarray:
+    def _leads(self, weights: Weights | np.ndarray, shares: Shares, backend: str) -> np.ndarray:
         """Of each example's label over its best rival."""
         return shares.each(lambda s: assess(self._map(s), weights, s.X, s.y, backend)[0])
 

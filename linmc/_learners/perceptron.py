@@ -7,7 +7,7 @@ import numpy as np
 from linmc._base.frontend import option
 from linmc._base.labelled import Labelled
 from linmc._certificates import Cause, NoBound
-from linmc._learners.learner import ROUNDING, Check, Learner, check_examples, distance, kept_alone
+from linmc._learners.learner import ROUNDING, Check, Learner, check_examples, kept_alone
 from linmc._learners.solution import Solution
 from linmc._peers import Shares
 from linmc._solvers import Fit, Job, fit_perceptron
@@ -36,7 +36,7 @@ class PlainPerceptron(Learner):
         same = self._reproduces(solution, shares, solution.kept, job)
         verdict = "the same weights" if same else "other weights"
         yield Check("weights", same, f"{kept_alone(solution)} give {verdict}")
-        wrong = self._leads(solution.weights.dense, shares, job.backend) <= 0
+        wrong = self._leads(solution.weights, shares, job.backend) <= 0
         # Rounding can turn a near-tie either way, so the perceptron's own arithmetic decides.
         doubtful = np.union1d(solution.kept, np.flatnonzero(wrong))
         if wrong.any() and self._reproduces(solution, shares, doubtful, job):
@@ -52,7 +52,7 @@ class PlainPerceptron(Learner):
             order = np.searchsorted(rows, order[np.isin(order, rows)])
         psi, passes = self._map(sample), max(solution.n_iter, 1)
         fit = fit_perceptron(psi, sample.X, sample.y, max_iter=passes, order=order, job=job)
-        return fit.converged and distance(fit.weights, solution.weights.dense) <= ROUNDING
+        return fit.converged and fit.weights.distance(solution.weights) <= ROUNDING
 
 
 class AveragedPerceptron(PlainPerceptron):

@@ -90,7 +90,7 @@ class SoftMargin(Learner):
         return math.sqrt(2) * np.hypot(features, pairs)
 
     def _slacks(self, solution: Solution, shares: Shares) -> np.ndarray:
-        weights, backend = solution.weights.dense, self.engine_for(solution)
+        weights, backend = solution.weights, self.engine_for(solution)
         return shares.each(lambda s: slacks(self._map(s), weights, s.X, s.y, backend))
 
     def _dual_value(self, solution: Solution, kept: Labelled, target: float, job: Job) -> float:

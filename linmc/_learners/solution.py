@@ -1,48 +1,12 @@
 """What a learner found."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from linmc._engine import Weights
 from linmc._solvers import Fit
-
-_FEWEST_SPARSE = 10_000
-_MOST_FILLED = 1 / 3
-
-
-@dataclass(frozen=True, eq=False)
-class Weights:
-    """A vector in the order of the feature map. With `places`, all other entries are zero."""
-
-    size: int
-    values: np.ndarray
-    places: np.ndarray | None = None
-
-    @cached_property
-    def dense(self) -> np.ndarray:
-        if self.places is None:
-            return self.values
-        dense = np.zeros(self.size)
-        dense[self.places] = self.values
-        return dense
-
-    @property
-    def norm(self) -> float:
-        return float(np.linalg.norm(self.values))
-
-    def shrunk(self) -> "Weights":
-        """Without their zeros, if they are many and mostly zero."""
-        if self.places is not None or self.size < _FEWEST_SPARSE:
-            return self
-        filled = self.values != 0
-        if np.count_nonzero(filled) > _MOST_FILLED * self.size:
-            return self
-        return Weights(self.size, self.values[filled], np.flatnonzero(filled).astype(np.int32))
-
-    def __reduce__(self) -> tuple[type, tuple]:
-        return Weights, (self.size, self.values, self.places)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -59,7 +23,7 @@ class Solution:
     @classmethod
     def of(cls, fit: Fit, C: float) -> Self:
         return cls(
-            weights=Weights(len(fit.weights), np.asarray(fit.weights, np.float64)),
+            weights=fit.weights,
             kept=np.asarray(fit.kept, np.int64),
             converged=bool(fit.converged),
             n_iter=int(fit.n_iter),

@@ -9,12 +9,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from linmc._base.arrays import Matrix, row_out_of_range
 from linmc._base.sequences import Sequences
 from linmc._certificates import Guarantee
-from linmc._engine import Decoder, decoder
+from linmc._engine import Decoder, SparseWeights, arranged, decoder
 from linmc._learners import Options, Weights, learner_of
 from linmc.maps import WordMap
 
@@ -58,6 +57,10 @@ class Predictor:
         """A row for each class. Any intercept comes last."""
         return self._weights.dense[: self.n_classes * self._width].reshape(self.n_classes, -1)
 
+    def weights_at(self, label: int, columns: np.ndarray) -> np.ndarray:
+        """`by_class[label, columns]`, without making sparse weights dense."""
+        return self._weights.at(label * self._width + np.asarray(columns) % self._width)
+
     @property
     def transitions(self) -> np.ndarray | None:
         pairs = self._weights.dense[self.n_classes * self._width :]
@@ -66,16 +69,16 @@ class Predictor:
     @cached_property
     def coef(self) -> np.ndarray:
         """By columns, which SciPy's sparse product would otherwise copy on every call."""
-        if self._by_feature is not None:
-            return self._by_feature[: self.n_features].toarray().T
+        if self._sparse is not None:
+            return self._sparse.table.toarray().T
         return np.asfortranarray(self._differences(self.by_class)[:, : self.n_features])
 
     @cached_property
     def intercept(self) -> np.ndarray:
         if not self._options.fit_intercept:
             return self._differences(np.zeros(self.n_classes))
-        if self._by_feature is not None:
-            return self._by_feature[[-1]].toarray().ravel()
+        if self._sparse is not None:
+            return self._sparse.intercept
         return self._differences(self.by_class[:, -1]).copy()
 
     def scores(self, X: Matrix) -> np.ndarray:
@@ -110,6 +113,8 @@ class Predictor:
         step = max(1, _SCORES_AT_ONCE // self.n_classes)
         if isinstance(X, np.ndarray) and not (X.dtype == np.float64 and X.flags.forc):
             step = min(step, max(256, 2**19 // n))  # the product will make a copy of its rows
+        elif self._sparse is not None and not isinstance(X, np.ndarray):
+            step = self._sparse.batch_size(X)
         for start in range(0, max(m, 1), step):
             rows = slice(start, start + step)
             with np.errstate(invalid="ignore", over="ignore"):
@@ -122,26 +127,16 @@ class Predictor:
             yield rows, scores
 
     def _product(self, X: Matrix) -> np.ndarray:
-        """One sparse row, as a server gets them, is scored without making the weights dense."""
-        table = self._by_feature
-        if table is None or isinstance(X, np.ndarray) or X.shape[0] != 1:
+        if self._sparse is None or isinstance(X, np.ndarray):
             return X @ self.coef.T
-        starts = table.indptr[X.indices]
-        sizes = table.indptr[X.indices + 1] - starts
-        entries = np.arange(sizes.sum()) + np.repeat(starts + sizes - sizes.cumsum(), sizes)
-        terms = table.data[entries] * X.data.repeat(sizes)
-        nan = 0.0 * X.data.sum()  # if the row has one, even where it meets no weight
-        return np.bincount(table.indices[entries], terms, self.n_classes)[None] + nan
+        return self._sparse.product(X)
 
     @cached_property
-    def _by_feature(self) -> sparse.csr_array | None:
-        """Sparse weights of many classes, with a row for each feature."""
-        places, values = self._weights.places, self._weights.values
-        if places is None or self.n_classes == 2:
+    def _sparse(self) -> SparseWeights | None:
+        if self._weights.places is None or self.n_classes == 2:
             return None
-        starts = places.searchsorted(self._width * np.arange(self.n_classes + 1)).astype(np.int32)
-        entries = values[: starts[-1]], places[: starts[-1]] % self._width, starts
-        return sparse.csc_array(entries, shape=(self._width, self.n_classes)).tocsr()
+        shape = self.n_features, self.n_classes
+        return arranged(self._weights, *shape, self._options.fit_intercept)
 
     def _differences(self, rows: np.ndarray) -> np.ndarray:
         return rows[1:] - rows[:1] if self.n_classes == 2 else rows

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from linmc._engine import Weights
 from linmc.maps import FeatureMap
 
 from .fitting import assess, fit_min_norm
@@ -59,7 +60,7 @@ def fit_separable(
     n_examples = len(y) if isinstance(y, Sized) else -1
     if (n_examples == 0 or (among is not None and not among.any())) and not job.across_processes:
         return Fit(
-            weights=np.zeros(psi.dim),
+            weights=Weights.of(np.zeros(psi.dim)),
             kept=np.zeros(0, np.int64),
             converged=True,
             n_iter=0,

@@ -10,11 +10,13 @@ from linmc._engine import (
     Engine,
     Examples,
     MapKind,
+    Weights,
     examples_of,
     hard_margin_engine,
     one_blas_thread,
     parallel_engine,
     sequential_engine,
+    sparse_leads,
 )
 from linmc.maps import FeatureMap, Multivector, Words
 
@@ -101,22 +103,21 @@ def fit_perceptron(
 
 
 def assess(
-    psi: FeatureMap, weights: ArrayLike, X: object, y: object, backend: str = "auto"
+    psi: FeatureMap, weights: Weights | ArrayLike, X: object, y: object, backend: str = "auto"
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each example, its label's lead over the best rival, and its hinge loss."""
     examples, engine = _examples(psi, X, y), sequential_engine(psi, backend)
-    w = examples.weights(weights)
-    leads = engine.margins(examples, w, 0.0)
-    with_loss = leads - 1 if examples.starts is None else engine.margins(examples, w, 1.0)
+    leads = _margins(engine, examples, weights, 0.0)
+    with_loss = leads - 1 if examples.starts is None else _margins(engine, examples, weights, 1.0)
     return leads, np.maximum(-with_loss, 0)
 
 
 def slacks(
-    psi: FeatureMap, weights: ArrayLike, X: object, y: object, backend: str = "auto"
+    psi: FeatureMap, weights: Weights | ArrayLike, X: object, y: object, backend: str = "auto"
 ) -> np.ndarray:
     """By how much each example's margin exceeds what its loss asks. Below 0, that is its loss."""
     examples = _examples(psi, X, y)
-    return sequential_engine(psi, backend).margins(examples, examples.weights(weights), 1.0)
+    return _margins(sequential_engine(psi, backend), examples, weights, 1.0)
 
 
 def assess_logistic(
@@ -149,6 +150,17 @@ def _examples(psi: FeatureMap, X: object, y: object) -> Examples:
     if y is None:
         raise ValueError("y is missing: learning needs labels")
     return examples_of(psi, X, y)
+
+
+def _margins(
+    engine: Engine, examples: Examples, weights: Weights | ArrayLike, loss: float
+) -> np.ndarray:
+    """The engine would make sparse weights dense, so on sparse rows of classes it is not asked."""
+    if not isinstance(weights, Weights):
+        return engine.margins(examples, examples.weights(weights), loss)
+    if weights.places is not None and examples.sparse and examples.starts is None:
+        return sparse_leads(examples, weights) - loss
+    return _margins(engine, examples, weights.dense, loss)
 
 
 def _logistic_problem(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmc._engine import Engine, Examples, Likelihood, Processes, QuasiNewton, spectrum
+from linmc._engine import Engine, Examples, Likelihood, Processes, QuasiNewton, Weights, spectrum
 
 from .records import Outcome, State
 
@@ -118,7 +118,7 @@ class Logistic:
         wrong = ~(self.engine.margins(self.examples, point.w, 0.0) > 0) & (self.costs > 0)
         n_examples, n_errors = self.processes.add([len(wrong), wrong.sum()])
         return Outcome(
-            weights=self.examples.to_map(point.w),
+            weights=Weights.of(self.examples.to_map(point.w)),
             kept=np.zeros(0, np.int64),
             converged=converged,
             n_examples=int(n_examples),

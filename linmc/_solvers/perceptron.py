@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmc._engine import Engine, Examples, Weights
+from linmc._engine import Engine, Examples, PerceptronWeights, Weights
 
 from .records import Outcome, State
 
 
 class Run(NamedTuple):
-    weights: Weights
+    weights: PerceptronWeights
     time: int  # the number of examples visited
     mistakes: list[np.ndarray]  # their rows, pass by pass
     clean: bool = False  # whether the last pass made none
@@ -32,11 +32,15 @@ class PerceptronLearner:
     def start(self, saved: State) -> Run:
         if "last" not in saved:
             dim = self.examples.psi.dim
-            return Run(Weights(np.zeros(dim), np.zeros(dim * self.average)), 0, [np.zeros(0, int)])
+            return Run(
+                PerceptronWeights(np.zeros(dim), np.zeros(dim * self.average)),
+                0,
+                [np.zeros(0, int)],
+            )
         last = self.examples.weights(saved["last"])
         lag = self.examples.weights(saved["lag"]) if self.average else np.zeros(0)
         time, clean = int(saved["n_iter"]) * self.n_examples, bool(saved.get("clean", False))
-        return Run(Weights(last, lag), time, [saved["mistakes"]], clean)
+        return Run(PerceptronWeights(last, lag), time, [saved["mistakes"]], clean)
 
     def step(self, run: Run) -> Run:
         weights, wrong = self.passes.run(run.weights, run.time, learn=True)
@@ -51,7 +55,10 @@ class PerceptronLearner:
 
     def save(self, run: Run) -> State:
         arrays = {name: w for name, w in run.weights._asdict().items() if len(w)}
-        copies = {name: np.array(self.examples.to_map(w)) for name, w in arrays.items()}
+        copies = {
+            name: self.examples.to_map(w) if self.examples.sparse else w.copy()
+            for name, w in arrays.items()
+        }
         return copies | {"mistakes": np.concatenate(run.mistakes), "clean": np.array(run.clean)}
 
     def finish(self, run: Run) -> Outcome:
@@ -60,10 +67,12 @@ class PerceptronLearner:
         if not np.isfinite(w).all():
             raise ValueError("the features are so large that the weights overflow: scale them down")
         judged = run.clean and not self.average  # the clean pass has seen these very weights
-        n_errors = 0 if judged else len(self.passes.run(Weights(w, lag[:0]), 0, learn=False)[1])
+        n_errors = (
+            0 if judged else len(self.passes.run(PerceptronWeights(w, lag[:0]), 0, learn=False)[1])
+        )
         mistakes = np.concatenate(run.mistakes)
         return Outcome(
-            weights=self.examples.to_map(w),
+            weights=Weights.of(self.examples.to_map(w)),
             kept=np.flatnonzero(np.bincount(mistakes)),
             converged=run.clean,
             n_examples=self.n_examples,

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from linmc._engine import Weights
+
 State = Mapping[str, np.ndarray]
 """All that a learner needs to go on. Row numbers are global, so any split of the data will do."""
 
@@ -35,7 +37,7 @@ class Job:
 class Outcome:
     """What a learner found. Row numbers count through all processes' shares."""
 
-    weights: np.ndarray
+    weights: Weights
     kept: np.ndarray  # sorted and distinct
     converged: bool
     n_examples: int

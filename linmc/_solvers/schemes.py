@@ -33,7 +33,7 @@ class _Scheme:
         """Learn weights, and find the examples that they rest on."""
         fit = self._checked(self._fit(psi, X, y))
         return Compression(
-            fit.weights,
+            fit.weights.dense,
             fit.kept,
             fit.converged,
             fit.n_iter,
@@ -45,7 +45,7 @@ class _Scheme:
 
     def decompress(self, psi: FeatureMap, X: object, y: object) -> np.ndarray:
         """The weights, from the kept examples alone."""
-        return self._checked(self._refit(psi, X, y)).weights
+        return self._checked(self._refit(psi, X, y)).weights.dense
 
     def _fit(self, psi: FeatureMap, X: object, y: object) -> Fit:
         raise NotImplementedError

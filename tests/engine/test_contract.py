@@ -8,7 +8,7 @@ from linmc._engine import decoder, sequential_engine
 from linmc._engine.examples import examples_of
 from linmc._engine.jax.batching import batched
 from linmc._engine.jax.packing import buckets, pack
-from linmc._engine.protocol import Weights
+from linmc._engine.protocol import PerceptronWeights
 from tests.problems import (
     MAPS,
     ON_EVERY_ENGINE,
@@ -103,7 +103,7 @@ def test_a_mistake_adds_the_atom_of_the_first_best_rival(name, backend):
     for seed in (0, 1, 3, 5):
         psi, X, y, w, examples = drawn_examples(name, seed)
         passes = sequential_engine(psi, backend).passes(examples, np.arange(M))
-        start = Weights(examples.weights(w), np.zeros(0))
+        start = PerceptronWeights(examples.weights(w), np.zeros(0))
         (last, _), wrong = passes.run(start, time=0, learn=True)
         mistakes = []
         for i, example in enumerate(zip(X, y, strict=True)):

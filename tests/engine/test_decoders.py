@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from linmc._engine import decoder, sequential_engine
 from linmc._engine.examples import examples_of
-from linmc._engine.protocol import Weights
+from linmc._engine.protocol import PerceptronWeights
 from linmc._solvers import assess, fit_min_norm, fit_perceptron
 from linmc._solvers.records import Job
 from linmc.maps import AveragedWords, Words
@@ -85,14 +85,14 @@ def test_every_learner_sees_only_the_allowed_rivals(backend):
     X, w, _ = drawn(psi, 0, [1, 2, 3, 4] * 4)
     y = problems.teach(psi, X, w)
     atoms = problems.all_atoms(psi, X, y)
-    assert (atoms @ fit_perceptron(psi, X, y, job=job).weights > 0).all()
-    w = fit_min_norm(psi, X, y, C=1.0, tol=1e-6, job=job).weights
+    assert (atoms @ fit_perceptron(psi, X, y, job=job).weights.dense > 0).all()
+    w = fit_min_norm(psi, X, y, C=1.0, tol=1e-6, job=job).weights.dense
     least = problems.least_hinge(psi, X, y, np.ones(len(X)))
     assert problems.hinge_objective(psi, X, y, w, 1.0) == pytest.approx(least, rel=1e-5)
     leads, losses = assess(psi, w, X, y, backend)
     assert (leads[0], losses[0]) == (np.inf, 0)
     if backend == "jax":
-        w = fit_min_norm(psi, X, y, C=np.inf).weights
+        w = fit_min_norm(psi, X, y, C=np.inf).weights.dense
         assert w @ w == pytest.approx(problems.least_norm(atoms), rel=1e-6)
 
 
@@ -166,7 +166,7 @@ def test_a_search_that_spends_its_budget_is_refused(backend):
     with pytest.raises(ValueError, match=r"budget.*transitions='counts'"):
         decoder(psi, w, backend).decode(np.vstack(X), 50 * np.arange(4))
     with pytest.raises(ValueError, match="budget"):
-        passes.run(Weights(w, np.zeros(0)), time=0, learn=False)
+        passes.run(PerceptronWeights(w, np.zeros(0)), time=0, learn=False)
 
 
 def test_the_n_best_need_no_jax():

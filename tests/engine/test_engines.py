@@ -48,7 +48,8 @@ rng = np.random.default_rng(0)
 X, y = rng.normal(size=(600, 8)), rng.integers(4, size=600)
 for fit in (fit_min_norm, fit_logistic):
     for rows in (X, sp.csr_array(X)):
-        print(hashlib.sha256(fit(Multivector(8, 4), rows, y, C=30, tol=1e-7).weights).hexdigest())
+        weights = fit(Multivector(8, 4), rows, y, C=30, tol=1e-7).weights
+        print(hashlib.sha256(weights.dense).hexdigest())
 """
 
 

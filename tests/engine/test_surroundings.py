@@ -25,7 +25,7 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     for path in ("linmc/_engine/numba/__pycache__", "cache"):
         (tmp_path / path).touch()
     nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "cache"))
-    code = PERCEPTRON + "print(fit().backend, fit().weights)"
+    code = PERCEPTRON + "print(fit().backend, fit().weights.dense)"
     assert python(code, tmp_path, **nowhere) == "numba [ 1. -1.]\n"
 
 
@@ -70,7 +70,7 @@ def test_a_forked_child_fits_on_numba_and_is_told_why_not_on_jax():
 @pytest.mark.parametrize("n_bytes", [0, 4000])
 def test_kernels_run_where_the_cache_is_on_a_full_disk(n_bytes, tmp_path):
     code = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({n_bytes},) * 2)"
-    code += PERCEPTRON + "print(fit().backend, fit().weights)"
+    code += PERCEPTRON + "print(fit().backend, fit().weights.dense)"
     assert python(code, NUMBA_CACHE_DIR=str(tmp_path)) == "numba [ 1. -1.]\n"
     assert not list(tmp_path.rglob("*.nbc"))
 

@@ -248,8 +248,8 @@ def test_a_column_of_times_gives_weights_that_decompress_or_names_the_column(uni
             assert "precision is lost" in str(error) and "column 5" in str(error)
         else:
             again = MinNorm().decompress(psi, X[fit.kept], y[fit.kept])
-            assert np.linalg.norm(again - fit.weights) <= 1e-6 * np.linalg.norm(again)
-            assert min(assess(psi, w, X, y)[0].min() for w in (again, fit.weights)) > 1 - 1e-5
+            assert np.linalg.norm(again - fit.weights.dense) <= 1e-6 * np.linalg.norm(again)
+            assert min(assess(psi, w, X, y)[0].min() for w in (again, fit.weights.dense)) > 1 - 1e-5
 
 
 @pytest.mark.parametrize("unit", [1e3, 1e9])
@@ -339,7 +339,9 @@ def test_caratheodory_keeps_the_point_with_at_most_rank_atoms(seed, dim, fullnes
 def test_a_fit_cut_short_says_so(digits):
     fit = fit_min_norm(*digits, C=np.inf, max_iter=3)
     assert not fit.converged
-    assert fit.n_errors == np.count_nonzero(digits[0].predict(fit.weights, digits[1]) != digits[2])
+    assert fit.n_errors == np.count_nonzero(
+        digits[0].predict(fit.weights.dense, digits[1]) != digits[2]
+    )
 
 
 def test_an_example_with_a_tiny_multiplier_is_kept():
@@ -357,4 +359,4 @@ def test_rows_of_weight_zero_stay_out_of_pools_and_warm_starts(tmp_path, monkeyp
     X, y, weight = np.load(tmp_path / "X.npy", "r"), np.r_[y[500:], y[500:]], np.arange(1000) // 500
     for start in None, {"kept": np.arange(5)}:
         fit = fit_min_norm(psi, X, y, C=np.inf, sample_weight=weight, job=Job(start=start))
-        np.testing.assert_allclose(fit.weights, expected, atol=1e-6)
+        np.testing.assert_allclose(fit.weights.dense, expected, atol=1e-6)

@@ -29,7 +29,7 @@ LEARNERS = {
 def assert_same(fit, expected, learner):
     assert fit.n_errors == expected.n_errors
     np.testing.assert_allclose(
-        fit.weights, expected.weights, atol=5e-3 if learner == "soft" else 1e-6
+        fit.weights.dense, expected.weights.dense, atol=5e-3 if learner == "soft" else 1e-6
     )
 
 
@@ -54,7 +54,9 @@ def test_a_memory_map_that_fits_is_an_array_like_any_other(learn, tmp_path):
     psi, X, y = gaussian(0, 1000, 20, 4)
     np.save(tmp_path / "X.npy", X)
     fit = learn(psi, np.load(tmp_path / "X.npy", mmap_mode="r"), y, C=1)
-    assert fit.backend == "numba" and np.array_equal(fit.weights, learn(psi, X, y, C=1).weights)
+    assert fit.backend == "numba" and np.array_equal(
+        fit.weights.dense, learn(psi, X, y, C=1).weights.dense
+    )
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
@@ -95,7 +97,7 @@ for name in ["dense", "sparse-counts"]:
     psi, X, y = gaussian(0, 999, 20, 4) if name == "dense" else problem(name, 0, m=25)
     for C in [np.inf, 1.0]:
         fit = fit_min_norm(psi, given(name, X), y, C=C, tol=1e-5, job=Job(n_devices=2))
-        found[f"{name} {C}"] = fit.weights.tolist(), fit.objective, fit.converged, fit.device
+        found[f"{name} {C}"] = fit.weights.dense.tolist(), fit.objective, fit.converged, fit.device
 print(json.dumps(found))
 """
 
@@ -113,7 +115,7 @@ def test_two_devices_give_the_result_of_one():
         assert (converged, device) == (True, "2 × CPU")
         assert objective == pytest.approx(alone.objective, rel=1e-5)
         if C == "inf":
-            np.testing.assert_allclose(weights, alone.weights, atol=1e-6)
+            np.testing.assert_allclose(weights, alone.weights.dense, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["multivector", "explicit", "sparse-counts"])

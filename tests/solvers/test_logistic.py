@@ -78,7 +78,7 @@ def test_the_objective_and_the_gap_are_those_of_enumeration(name, backend):
     weights = rng.integers(0, 4, len(y))
     data, options = (given(name, X), y), {"C": 2.0, "sample_weight": weights}
     fit = fit_logistic(psi, *data, tol=1e-12, job=Job(backend=backend), **options)
-    objective, norm = by_enumeration(psi, fit.weights, X, y, 2 * weights)
+    objective, norm = by_enumeration(psi, fit.weights.dense, X, y, 2 * weights)
     assert (fit.converged, fit.backend, fit.n_examples, len(fit.kept)) == (True, backend, len(y), 0)
     assert fit.objective == pytest.approx(objective, rel=1e-12)
     assert fit.gap == pytest.approx(norm**2 / 2, rel=1e-4)
@@ -97,7 +97,7 @@ def test_classes_agree_with_scikit_learn(digits, n_classes, form):
     fit = fit_logistic(Multivector(64, n_classes), form(X), y, C=0.5, tol=1e-14)
     C = 1.0 if n_classes == 2 else 0.5  # it has one row, the difference of ours
     peer = LogisticRegression(C=C, fit_intercept=False, solver="newton-cholesky", tol=1e-12)
-    W = fit.weights.reshape(n_classes, -1)
+    W = fit.weights.dense.reshape(n_classes, -1)
     np.testing.assert_allclose(
         W[1:] - W[0] if n_classes == 2 else W, peer.fit(X, y).coef_, atol=1e-5
     )
@@ -120,10 +120,10 @@ def test_a_chain_agrees_with_crfsuite(tmp_path):
     model, names = tagger.info(), "012"
     rows = [model.state_features[feature, letter] for letter in names for feature in "01"]
     pairs = [model.transitions[before, after] for before in names for after in names]
-    np.testing.assert_allclose(fit.weights, rows + pairs, atol=1e-5)
+    np.testing.assert_allclose(fit.weights.dense, rows + pairs, atol=1e-5)
     tagger.set(items[3])
     expected = [[tagger.marginal(letter, s) for letter in names] for s in range(4)]
-    found, _ = decoder(psi, fit.weights).marginals(X[3], np.array([0, 4]))
+    found, _ = decoder(psi, fit.weights.dense).marginals(X[3], np.array([0, 4]))
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
@@ -185,7 +185,7 @@ def test_a_run_goes_on_from_a_report():
     whole = fit_logistic(*data, C=1, tol=1e-12, job=Job(report=lambda p: states.append(p.state())))
     rest = fit_logistic(*data, C=1, tol=1e-12, job=Job(start=states[5], resume=True))
     assert 6 < rest.n_iter < whole.n_iter + 6
-    np.testing.assert_allclose(rest.weights, whole.weights, atol=1e-4)
+    np.testing.assert_allclose(rest.weights.dense, whole.weights.dense, atol=1e-4)
 
 
 SPLIT = """
@@ -194,7 +194,7 @@ from linmc._solvers.records import Job
 from tests.problems import problem
 fit = fit_logistic(*problem("counts", 0, m=25), C=1, tol=1e-12, job=Job(n_devices=2))
 assert fit.device == "2 × CPU"
-print(fit.weights.tolist())
+print(fit.weights.dense.tolist())
 """
 
 
@@ -203,7 +203,7 @@ def test_two_devices_give_the_weights_of_one():
     root = Path(__file__).parents[2]
     output = subprocess.check_output([sys.executable, "-c", SPLIT], env=settings, cwd=root)
     alone = fit_logistic(*problem("counts", 0, m=25), C=1, tol=1e-12)
-    np.testing.assert_allclose(json.loads(output), alone.weights, atol=1e-5)
+    np.testing.assert_allclose(json.loads(output), alone.weights.dense, atol=1e-5)
 
 
 def test_a_run_cut_short_has_a_true_gap():

@@ -70,7 +70,7 @@ def test_plain_and_averaged_runs_follow_the_textbook(name, backend):
         )
         assert not fit.converged
         assert fit.mistakes.tolist() == mistakes
-        np.testing.assert_allclose(fit.weights, expected, atol=1e-12)
+        np.testing.assert_allclose(fit.weights.dense, expected, atol=1e-12)
 
 
 @backends
@@ -81,7 +81,7 @@ def test_words_of_very_different_lengths_keep_their_order(backend):
     last, _, mistakes = textbook(psi, X, y, passes=3)
     fit = fit_perceptron(psi, X, y, max_iter=3, job=Job(backend=backend))
     assert fit.mistakes.tolist() == mistakes
-    assert np.array_equal(fit.weights, last)
+    assert np.array_equal(fit.weights.dense, last)
 
 
 @pytest.mark.parametrize("shape", [(700, 3, 2), (300, 37, 5), (100, 130, 26)])
@@ -92,7 +92,7 @@ def test_near_ties_are_decided_alike_in_both_directions(shape, backend):
     y = np.repeat(y, 2)
     fit = fit_perceptron(psi, X, y, max_iter=50, job=Job(backend=backend))
     again = fit_perceptron(psi, X[fit.kept], y[fit.kept], max_iter=50, job=Job(backend=backend))
-    assert np.array_equal(again.weights, fit.weights)
+    assert np.array_equal(again.weights.dense, fit.weights.dense)
 
 
 def test_data_that_are_not_separable_give_a_warning():

@@ -55,7 +55,9 @@ def check_fit(psi, X, y, C, tol, name="", backend="auto"):
     costs = C * weights
     assert fit.converged
     assert fit.gap <= tol * fit.objective
-    assert fit.objective == pytest.approx(hinge_objective(psi, X, y, fit.weights, costs), rel=1e-10)
+    assert fit.objective == pytest.approx(
+        hinge_objective(psi, X, y, fit.weights.dense, costs), rel=1e-10
+    )
     lower = fit.objective - fit.gap
     assert lower == pytest.approx(dual_value(psi, X, y, costs, fit.state), rel=1e-6)
     assert least_hinge(psi, X, y, costs) <= fit.objective * (1 + 1e-8)
@@ -194,7 +196,7 @@ def test_one_huge_value_does_not_spoil_the_fit():
     psi, X, y = gaussian(0, 1500, 6, 3, noise=0.1)
     X[700, 0] = 1e40
     fit = fit_min_norm(psi, sp.csr_array(X), y, C=0.1, max_iter=30)
-    assert fit.objective == pytest.approx(hinge_objective(psi, X, y, fit.weights, 0.1))
+    assert fit.objective == pytest.approx(hinge_objective(psi, X, y, fit.weights.dense, 0.1))
     assert 0 <= fit.gap < np.inf
     assert fit.objective < 0.1 * len(y)
 

@@ -7,7 +7,7 @@ import numpy as np
 from linmc._base.sequences import offsets
 from linmc._engine.eager import EagerSubproblem
 from linmc._engine.examples import StructuredExamples
-from linmc._engine.protocol import DualPoint, Evaluation, Multipliers, Proposal, Scalar
+from linmc._engine.protocol import DualPoint, Evaluation, Multipliers, Packed, Proposal, Scalar
 from linmc._engine.structured.checks import read_only
 
 from .candidates import Simplex, Table, project
@@ -64,11 +64,11 @@ class HostDual:
         gain = float((table.costs * mass * table.stacked("distances")).sum())
         return DualPoint(point.variables, table.sum_of_atoms(mass), gain)
 
-    def evaluate(self, point: Point, w: np.ndarray, reach: float) -> tuple[Point, Evaluation]:
-        (values, slack), w = np.zeros((2, len(self.costs))), _shown(w)
+    def evaluate(self, point: Point, w: Packed, reach: float) -> tuple[Point, Evaluation]:
+        (values, slack), shown = np.zeros((2, len(self.costs))), _shown(w.values)
         for row, one in point.variables.items():
-            atom, values[row] = one.rivals.best(w, 1.0)
-            one.admit(atom, w, self._zeros)
+            atom, values[row] = one.rivals.best(shown, 1.0)
+            one.admit(atom, shown, self._zeros)
             slack[row] = min(-values[row], 0) if one.mass[1:].any() else -values[row]
         return point, Evaluation(self.costs @ np.maximum(values, 0), 0.0, values, slack)
 
@@ -92,11 +92,11 @@ class HostDual:
         simplices = [point.variables[row] for row in np.flatnonzero(active).tolist()]
         return HostSubproblem(Table.of(simplices, self.dim), point.variables)
 
-    def is_right(self, w: np.ndarray, evaluation: Evaluation) -> np.ndarray:
+    def is_right(self, w: Packed, evaluation: Evaluation) -> np.ndarray:
         """A margin is at least 1 less the rival's value."""
-        right, w = evaluation.rival_values < 0.999, _shown(w)
+        right, shown = evaluation.rival_values < 0.999, _shown(w.values)
         for row in np.flatnonzero(~right).tolist():
-            right[row] = self.examples.rivals(row).best(w, 0.0)[1] < 0
+            right[row] = self.examples.rivals(row).best(shown, 0.0)[1] < 0
         return right
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from linmc._engine.examples import StructuredExamples
-from linmc._engine.protocol import Weights
+from linmc._engine.protocol import PerceptronWeights
 from linmc._engine.structured.checks import read_only
 
 
@@ -13,7 +13,9 @@ class HostPasses:
     def __init__(self, examples: StructuredExamples, order: np.ndarray) -> None:
         self.examples, self.order = examples, order
 
-    def run(self, weights: Weights, time: int, learn: bool) -> tuple[Weights, np.ndarray]:
+    def run(
+        self, weights: PerceptronWeights, time: int, learn: bool
+    ) -> tuple[PerceptronWeights, np.ndarray]:
         last, lag = map(np.array, weights)
         shown, wrong = read_only(last), []
         for now, row in enumerate(self.order.tolist(), time):
@@ -23,4 +25,4 @@ class HostPasses:
                 last[atom.indices] += learn * atom.values
                 if len(lag):
                     lag[atom.indices] += learn * now * atom.values
-        return Weights(last, lag), np.array(wrong, np.int64)
+        return PerceptronWeights(last, lag), np.array(wrong, np.int64)

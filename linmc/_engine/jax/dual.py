@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from linmc._engine.examples import Examples
-from linmc._engine.protocol import DualPoint, Evaluation, Multipliers
+from linmc._engine.protocol import DualPoint, Evaluation, Multipliers, Packed
 
 from . import candidates, conversion
 from .backend import in_float64
@@ -77,8 +77,8 @@ class JaxDual:
         return self.recomputed(point) if factor else point
 
     @in_float64()
-    def evaluate(self, point: Point, w: np.ndarray, reach: float) -> tuple[Point, Evaluation]:
-        shared, found = self.group.share(w), np.zeros((4, len(self.examples) + 1))
+    def evaluate(self, point: Point, w: Packed, reach: float) -> tuple[Point, Evaluation]:
+        shared, found = self.group.share(w.values), np.zeros((4, len(self.examples) + 1))
 
         def launch(i: int, part: Part) -> tuple[Slots, Array]:
             given = point.variables[i], part.block(), self.costs[i]
@@ -164,8 +164,8 @@ class JaxDual:
         return JaxSubproblem(parts, self.psi, self.group, None)
 
     @in_float64()
-    def is_right(self, w: np.ndarray, evaluation: Evaluation) -> np.ndarray:
-        return self.sample.oracle(w).values < 0
+    def is_right(self, w: Packed, evaluation: Evaluation) -> np.ndarray:
+        return self.sample.oracle(w.values).values < 0
 
     def _shares(self, part: Part, active: np.ndarray) -> np.ndarray:
         """A mask of the part's active examples, with a row for each device."""

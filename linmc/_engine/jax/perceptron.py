@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array
 
 from linmc._engine.examples import Examples
-from linmc._engine.protocol import Weights
+from linmc._engine.protocol import PerceptronWeights
 
 from . import sample
 from .backend import in_float64
@@ -23,7 +23,7 @@ from .devices import DeviceGroup, updating_kernel
 from .listed import BatchedMap
 from .packing import buckets, pack
 
-Pair: TypeAlias = tuple[Array, Array]  # `Weights`, on the device
+Pair: TypeAlias = tuple[Array, Array]  # `PerceptronWeights`, on the device
 Visited: TypeAlias = tuple[Pair, Array]
 
 
@@ -96,7 +96,9 @@ class JaxPasses:
             self.pages.append((rows, load if streamed else cache(load)))
 
     @in_float64()
-    def run(self, weights: Weights, time: int, learn: bool) -> tuple[Weights, np.ndarray]:
+    def run(
+        self, weights: PerceptronWeights, time: int, learn: bool
+    ) -> tuple[PerceptronWeights, np.ndarray]:
         held, wrong = self.group.share((leaf(weights.last.copy()), leaf(weights.lag.copy()))), []
         for rows, page in self.pages:
             how = np.float64(time), np.bool_(learn)
@@ -104,7 +106,7 @@ class JaxPasses:
             self.psi.check_results(self.examples, values)
             wrong.append(rows[~(np.asarray(values) < 0) & (rows >= 0)])
             time += int(np.count_nonzero(rows >= 0))
-        return Weights(*map(np.array, held)), np.concatenate(wrong)
+        return PerceptronWeights(*map(np.array, held)), np.concatenate(wrong)
 
     def _load(self, rows: np.ndarray) -> Page:
         which, index = np.full(len(rows), -1, np.int32), np.zeros(len(rows), np.int32)

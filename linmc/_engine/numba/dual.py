@@ -6,16 +6,18 @@ import numpy as np
 
 from linmc._engine.examples import Examples
 from linmc._engine.map_protocol import MapKind
-from linmc._engine.protocol import DualPoint, Evaluation, Multipliers
+from linmc._engine.packing import packed_size
+from linmc._engine.protocol import DualPoint, Evaluation, Multipliers, Packed
 
 from . import class_steps, sweeps, word_steps
 from .candidates import Candidates, Variables, distance, multipliers_of, project, variables_of
 from .compiling import kernel
 from .lanes import padded
-from .oracle import Oracle, checked_oracle, find_best
-from .rows import DenseRows, SparseRows
+from .oracle import checked_oracle, find_best
+from .rows import DenseRows, Rows, Tables
 from .structures import Chain, Classes, Scratch
 from .subproblem import NumbaSubproblem, Selection
+from .support import NumbaSupport
 from .threads import in_pieces
 
 Point = DualPoint[Variables]
@@ -44,13 +46,14 @@ class NumbaDual:
             raise ValueError("a score is not a number: scale the features down")
         wide = examples.n_numbers > len(examples) ** 2 and not examples.sparse
         self._squares = self.oracle.squares / (1 if wide else _RELAXATION)
+        self._least = NumbaSupport.least(examples) if packed_size(examples) else None
         self._rivals = np.empty_like(examples.y)
 
     @cached_property
     def _for_sweeps(self) -> Classes | Chain:
         """Dense rows in float32, since sweeps wait for memory. No gap rests on their rounding."""
         structure, rows = self.oracle.structure, self.oracle.rows
-        if isinstance(rows, SparseRows) or self.oracle.squares.max() > 1e60:
+        if not isinstance(rows, DenseRows | Tables) or self.oracle.squares.max() > 1e60:
             return structure
         X = np.empty(len(rows.X), np.float32)
         in_pieces(lambda a, b: np.copyto(X[a:b], rows.X[a:b]), len(X), len(X))
@@ -59,45 +62,54 @@ class NumbaDual:
     def point(self, multipliers: Multipliers) -> Point:
         least = _CLASS_SLOTS if self.classes else np.clip(2 * self.oracle.lengths, *_WORD_SLOTS)
         variables = variables_of(self.examples, multipliers, least, products=not self.classes)
-        point = DualPoint(variables, np.zeros(self.examples.psi.dim), 0.0)
+        support = self._support(variables)
+        point = DualPoint(variables, np.zeros(self.oracle.on(support).dim), 0.0, support)
         return self.recomputed(point) if len(multipliers.rows) else point
 
     def multipliers(self, point: Point) -> Multipliers:
         return multipliers_of(self.examples, point.variables)
 
     def recomputed(self, point: Point) -> Point:
-        return self._moved(point.variables, 0.0, np.zeros_like(point.variables.mass))
+        return self._moved(point, 0.0, np.zeros_like(point.variables.mass))
 
     def extrapolated(self, point: Point, factor: float) -> Point:
         variables = point.variables
         if factor:
-            return self._moved(variables, factor, variables.earlier)
+            return self._moved(point, factor, variables.earlier)
         np.copyto(variables.earlier, variables.mass)
         return point
 
-    def _moved(self, variables: Variables, factor: float, earlier: np.ndarray) -> Point:
-        amounts = np.empty_like(variables.mass)
+    def _moved(self, point: Point, factor: float, earlier: np.ndarray) -> Point:
+        variables, amounts = point.variables, np.empty_like(point.variables.mass)
         gain = _move(variables.candidates, self.costs, variables.mass, earlier, factor, amounts)
-        return DualPoint(variables, self._whole(variables).sum_of_atoms(amounts), gain)
+        weights = self._whole(point).sum_of_atoms(amounts, out=point.weights)
+        return point._replace(weights=weights, gain=gain)
 
-    def evaluate(self, point: Point, w: np.ndarray, reach: float) -> tuple[Point, Evaluation]:
-        variables, oracle, found = point.variables, self.oracle, np.empty((3, len(self.costs)))
-        capacity, k, blank = self._capacity(variables), self.examples.n_labels, not w.any()
+    def evaluate(self, point: Point, w: Packed, reach: float) -> tuple[Point, Evaluation]:
+        variables, found = point.variables, np.empty((3, len(self.costs)))
+        oracle, blank = self.oracle.on(w.support), not w.values.any()
+        capacity, k = self._capacity(variables), self.examples.n_labels
 
         def run(start: int, stop: int) -> None:
             how, step = (variables, reach, found, np.empty(capacity)), max(_TABLE // k, 256)
             if not self.classes:
-                return self._ask(np.arange(start, stop), w, *how, oracle.scratch())
+                return self._ask(np.arange(start, stop), w.values, *how, oracle.scratch())
             for at in range(start, stop, step):
                 end = min(at + step, stop)
-                table = np.zeros((end - at, k)) if blank else self._scores(w, at, end)
+                table = (
+                    np.zeros((end - at, k)) if blank else _scores(oracle.rows, w.values, at, end)
+                )
                 class_steps.renew(table, at, k, *how, np.empty(k + 1, np.int32))
 
         in_pieces(run, len(self.costs), oracle.work)
-        values, slack, excluded = found
-        return point, Evaluation(
+        (values, slack, excluded), support = found, self._support(variables)
+        weights = Packed(point.weights, point.support).on(support)
+        return DualPoint(variables, weights, point.gain, support), Evaluation(
             self.costs @ np.maximum(values, 0), self.costs @ excluded, values, slack
         )
+
+    def _support(self, variables: Variables) -> NumbaSupport | None:
+        return None if self._least is None else self._least.of(variables.candidates)
 
     def _ask(
         self,
@@ -114,25 +126,17 @@ class NumbaDual:
         find_best(structure, w, 1.0, True, rows, self._rivals, found[0], scratch)
         word_steps.renew(structure, rows, w, self._rivals, variables, reach, found, values, scratch)
 
-    def _scores(self, w: np.ndarray, start: int, stop: int) -> np.ndarray:
-        rows, k = self.oracle.rows, self.examples.n_labels
-        if not isinstance(rows, DenseRows) or k < 32:
-            table = np.empty((stop - start, padded(k)))
-            class_steps.score_rows(rows, w, start, table)
-            return table
-        W = w.reshape(k, -1)
-        table = rows.X.reshape(-1, rows.n)[start:stop] @ W[:, : rows.n].T
-        return np.add(table, W[:, -1], out=table) if rows.constant else table
-
     def sweep(
         self, point: Point, active: np.ndarray, reach: float, budget: int, seed: int
     ) -> tuple[Point, np.ndarray]:
-        (variables, w, gain), scratch, m = point, self.oracle.scratch(), len(self.costs)
+        (variables, w, gain, support), scratch, m = point, self.oracle.scratch(), len(self.costs)
+        structure = self._for_sweeps if support is None else self.oracle.on(support).structure
         rows, random, gaps = np.flatnonzero(active), np.random.default_rng(seed), np.zeros(m)
-        w, capacity, found = w.copy(), self._capacity(variables), np.empty((3, m))
-        buffers = word_steps.Buffers(np.empty(capacity), np.empty(capacity), np.zeros(len(w)))
+        capacity, found = self._capacity(variables), np.empty((3, m))
+        atom = np.zeros(0 if self.classes else len(w))
+        buffers = word_steps.Buffers(np.empty(capacity), np.empty(capacity), atom)
         step_cost = 300 + self.examples.n_numbers / m * (60 if self.examples.sparse else 2)
-        snapshot_cost = len(w) * (4 if len(w) < _CACHED else 12)
+        snapshot_cost = (dim := self.examples.psi.dim) * (4 if dim < _CACHED else 12)
         stride = int(max(snapshot_cost / step_cost, m / 8, 512))  # steps between two snapshots
         history, n_snapshots, visits, due = np.zeros(len(w)), 0, 0, stride
         for number in range(_MOST_SWEEPS):
@@ -144,7 +148,7 @@ class NumbaDual:
                 if ask:
                     asked = np.unique(piece)
                     self._ask(asked, w, variables, reach, found, buffers.by_candidate, scratch)
-                structure, what = self._for_sweeps, (piece, w, self.costs)
+                what = piece, w, self.costs
                 if self.classes and isinstance(structure, Classes):
                     gain += sweeps.sweep_classes(
                         structure,
@@ -165,25 +169,42 @@ class NumbaDual:
             if visits >= budget or not len(rows):
                 break
         _add_to(history, w)
-        return DualPoint(variables, w, gain), np.divide(history, n_snapshots + 1, out=history)
+        return point._replace(gain=gain), np.divide(history, n_snapshots + 1, out=history)
 
     def subproblem(self, point: Point, active: np.ndarray) -> NumbaSubproblem:
-        variables = point.variables
-        return NumbaSubproblem(self._whole(variables), variables, np.flatnonzero(active))
+        return NumbaSubproblem(self._whole(point), point.variables, np.flatnonzero(active))
 
-    def is_right(self, w: np.ndarray, evaluation: Evaluation) -> np.ndarray:
+    def is_right(self, w: Packed, evaluation: Evaluation) -> np.ndarray:
         """A margin is at least 1 less the rival's value, and just that for a class."""
         least = 1 - evaluation.rival_values
         unsure = np.flatnonzero((abs(least) if self.examples.starts is None else least) < _NEAR)
         if len(unsure):
-            least[unsure] = -Oracle(self.examples.take(unsure)).best(w, 0.0, rival=True)[1]
+            oracle, words, values = self.oracle.on(w.support), self._rivals, np.empty(len(least))
+
+            def run(start: int, stop: int) -> None:
+                rows, scratch = unsure[start:stop], oracle.scratch()
+                find_best(oracle.structure, w.values, 0.0, True, rows, words, values, scratch)
+
+            in_pieces(run, len(unsure), oracle.work * len(unsure) / len(least))
+            least[unsure] = -values[unsure]
         return least > 0
 
-    def _whole(self, variables: Variables) -> Selection:
-        return Selection(self.oracle, np.arange(len(self.costs)), self.costs, variables.candidates)
+    def _whole(self, point: Point) -> Selection:
+        oracle, rows = self.oracle.on(point.support), np.arange(len(self.costs))
+        return Selection(oracle, rows, self.costs, point.variables.candidates)
 
     def _capacity(self, variables: Variables) -> int:
         return int(np.diff(variables.candidates.first).max())
+
+
+def _scores(rows: Rows, w: np.ndarray, start: int, stop: int) -> np.ndarray:
+    if not isinstance(rows, DenseRows) or rows.n_labels < 32:
+        table = np.empty((stop - start, padded(rows.n_labels)))
+        class_steps.score_rows(rows, w, start, table)
+        return table
+    W = w.reshape(rows.n_labels, -1)
+    table = rows.X.reshape(-1, rows.n)[start:stop] @ W[:, : rows.n].T
+    return np.add(table, W[:, -1], out=table) if rows.constant else table
 
 
 def _add_to(total: np.ndarray, w: np.ndarray) -> None:

@@ -151,6 +151,11 @@ def greatest(builder: ir.IRBuilder, lanes: ir.Value) -> ir.Value:
     return _folded(builder, lanes, lambda a, b: _larger(builder, a, b))
 
 
+@_instruction(types.int64)
+def count_ones(builder: ir.IRBuilder, bits: ir.Value) -> ir.Value:
+    return builder.ctpop(bits)
+
+
 @_instruction(types.none)
 def prefetch(builder: ir.IRBuilder, array: ir.Value, start: ir.Value) -> None:
     """Begin to bring this entry into the cache."""

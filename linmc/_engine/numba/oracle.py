@@ -7,13 +7,14 @@ import numpy as np
 
 from linmc._engine.examples import Examples
 from linmc._engine.map_protocol import Map, has_sequences
-from linmc._engine.protocol import Weights
+from linmc._engine.protocol import PerceptronWeights, Support
 
 from .compiling import frozen, kernel
 from .lanes import padded
 from .rows import Rows, rows_of
 from .search import Averages, Presence
 from .structures import Chain, Classes, Scratch, Structure, scratch_for
+from .support import NumbaSupport
 from .threads import in_pieces
 
 
@@ -29,16 +30,23 @@ def structure_of(psi: Map, rows: Rows, y: np.ndarray, starts: np.ndarray) -> Cla
 
 
 class Oracle:
-    """A sample in memory, as kernels take it."""
+    """A sample in memory, as kernels take it, for weights on this support."""
 
-    def __init__(self, examples: Examples) -> None:
-        self.examples, X, k = examples, examples.X, examples.n_labels
-        self.rows = rows_of(X, X.shape[-1], k, examples.constant)
+    def __init__(self, examples: Examples, support: Support | None = None) -> None:
+        self.examples, self.support, X, k = examples, support, examples.X, examples.n_labels
+        if isinstance(support, NumbaSupport):
+            self.rows: Rows = support.rows
+            self.dim = len(support)
+        else:
+            self.rows, self.dim = rows_of(X, X.shape[-1], k, examples.constant), examples.psi.dim
         self.offsets = frozen(examples.offsets, np.int64)
         self.structure = structure_of(examples.psi, self.rows, examples.y, self.offsets)
         self.work = k * (examples.n_numbers + X.shape[0] * (8 if examples.starts is None else k))
         self.lengths = examples.lengths
         self._longest = int(self.lengths.max(initial=1))
+
+    def on(self, support: Support | None) -> "Oracle":
+        return self if support is self.support else Oracle(self.examples, support)
 
     def scratch(self) -> Scratch:
         searching = isinstance(self.structure, Presence | Averages)
@@ -87,7 +95,9 @@ class NumbaPasses:
     def _resident(self) -> Oracle:
         return checked_oracle(self.examples)
 
-    def run(self, weights: Weights, time: int, learn: bool) -> tuple[Weights, np.ndarray]:
+    def run(
+        self, weights: PerceptronWeights, time: int, learn: bool
+    ) -> tuple[PerceptronWeights, np.ndarray]:
         mapped, mistakes = self.examples.mapped, []
         for rows in pages(self.examples, self.order) if mapped else [self.order]:
             oracle = checked_oracle(self.examples, rows) if mapped else self._resident

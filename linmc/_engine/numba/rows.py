@@ -1,6 +1,6 @@
 """The inputs, and how one row meets the weights of a label."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,6 +22,25 @@ from .lanes import (
 )
 
 _AHEAD = 256  # numbers of a row to prefetch; the CPU sees by itself that the rest will follow
+_LONG = 256  # labels, whose weights are read sooner in one run than some of each feature at a time
+
+
+class Rows(Protocol):
+    @property
+    def n_labels(self) -> int: ...
+
+    def score(self, row: int, w: np.ndarray, label: int) -> float: ...
+
+    def score_all(self, row: int, w: np.ndarray, out: np.ndarray) -> None:
+        """`out` has room for whole lanes."""
+
+    def score_some(self, row: int, w: np.ndarray, labels: np.ndarray, out: np.ndarray) -> None: ...
+
+    def add(self, row: int, w: np.ndarray, label: int, amount: float) -> None: ...
+
+    def square(self, row: int) -> float: ...
+
+    def fetch(self, row: int) -> None: ...
 
 
 @with_methods
@@ -110,7 +129,14 @@ class SparseRows(NamedTuple):
         return found
 
     def score_all(self, row: int, w: np.ndarray, out: np.ndarray) -> None:
+        """Both ways add the same terms in the same order."""
         k = self.n_labels
+        if k >= _LONG:
+            for label in range(k):
+                out[label] = w[self.n * k + label] if self.constant else 0.0
+            for j in range(self.indptr[row], self.indptr[row + 1]):
+                add_multiple(out, 0, self.data[j], w, self.indices[j] * k, k)
+            return
         for label in range(0, k, 2 * WIDTH):
             left = k - label
             p = load_some(w, self.n * k + label, left * self.constant)
@@ -187,9 +213,6 @@ class Tables(NamedTuple):
 
     def fetch(self, row: int) -> None:
         prefetch(self.X, row * self.n_labels * self.n)
-
-
-Rows: TypeAlias = DenseRows | SparseRows | Tables
 
 
 def rows_of(X: Matrix | Csr, n_features: int, n_labels: int, constant: bool) -> Rows:

@@ -1,7 +1,9 @@
 """The active examples, for Newton's method. Its vectors are NumPy's, and its loops Python's."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self, TypeVar
 
 import numpy as np
@@ -48,23 +50,25 @@ class Selection:
         self.each(lambda start, stop: _values(*what, start, stop, oracle.scratch()))
         return out
 
-    def sum_of_atoms(self, amounts: np.ndarray) -> np.ndarray:
+    def sum_of_atoms(self, amounts: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """Σ cost × amount × atom."""
-        return self._summed(np.zeros(0), amounts)
+        return self._summed(np.zeros(0), amounts, out)
 
     def hessian_product(self, v: np.ndarray) -> np.ndarray:
-        return self._summed(v, np.empty(self.candidates.first[-1]))
+        return self._summed(v, np.empty(self.candidates.first[-1]), None)
 
-    def _summed(self, v: np.ndarray, amounts: np.ndarray) -> np.ndarray:
-        oracle, dim = self.oracle, self.oracle.examples.psi.dim
+    def _summed(self, v: np.ndarray, amounts: np.ndarray, out: np.ndarray | None) -> np.ndarray:
+        oracle, dim = self.oracle, self.oracle.dim
         what = oracle.structure, self.rows, self.candidates, self.costs, v, amounts
 
         def run(start: int, stop: int) -> np.ndarray:
-            _add(*what, total := np.zeros(dim), start, stop, oracle.scratch())
+            total = np.empty(dim) if start or out is None else out
+            total.fill(0)
+            _add(*what, total, start, stop, oracle.scratch())
             return total
 
-        first, *others = self.each(run, most=min(oracle.examples.n_numbers // (4 * dim), 8))
-        return sum(others, first)
+        first, *others = self.each(run, most=min(oracle.examples.n_numbers // (4 * dim + 1), 8))
+        return reduce(operator.iadd, others, first)
 
 
 class NumbaSubproblem(EagerSubproblem):
@@ -76,7 +80,7 @@ class NumbaSubproblem(EagerSubproblem):
 
     def recentred(self, centre: np.ndarray, weights: np.ndarray, gain: float) -> DualPoint:
         self.variables.mass[self.slots] = centre
-        return DualPoint(self.variables, weights, gain)
+        return DualPoint(self.variables, weights, gain, self.active.oracle.support)
 
     def propose(self, centre: np.ndarray, values: np.ndarray, sigma: Scalar) -> Proposal:
         p, gain, complementarity, _, _ = self._project(centre, values, sigma, values)

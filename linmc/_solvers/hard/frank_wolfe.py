@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from linmc._engine import Examples
+from linmc._engine import Examples, Weights
 from linmc._engine.jax import JaxEngine, Sample, in_float64
 from linmc.maps import Words
 
@@ -100,7 +100,7 @@ class HardMargin:
             n_errors = int(self.group.add(np.count_nonzero(margins <= 0)))
         objective = float(w @ w) / 2
         return Outcome(
-            weights=w,
+            weights=Weights.of(w),
             kept=now.kept,
             converged=self.is_done(now),
             n_examples=self.n_examples,

@@ -37,6 +37,8 @@ def improve(
     m, n_active = map(int, processes.add([len(active), active.sum()]))
     (streak, value, reach), visits = momentum, m * int(np.clip(n_labels // 200, *_VISITS))
     if not streak and (len(gaps) < 3 or gaps[-1] < 0.3 * gaps[-3]):
+        if gaps and point.support is not None:  # a mass that came and went leaves no exact zeros
+            point = dual.recomputed(point)
         return *dual.sweep(point, active, reach, visits, seed=len(gaps)), momentum
     budget, total = _SWEEPS * n_active + 1, np.zeros(len(point.weights))
     n_turns = int(np.clip(visits // budget, 1, 8))

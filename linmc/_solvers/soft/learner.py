@@ -9,7 +9,16 @@ from functools import cached_property
 
 import numpy as np
 
-from linmc._engine import DualPoint, Engine, Evaluation, Examples, mean_square, spectrum
+from linmc._engine import (
+    DualPoint,
+    Engine,
+    Evaluation,
+    Examples,
+    Packed,
+    Support,
+    mean_square,
+    spectrum,
+)
 from linmc._solvers.records import Outcome, State
 
 from . import ascent, newton
@@ -22,7 +31,7 @@ _IMPRECISE = 1e12  # C‖x‖² from which rounding may be why it does not, so t
 
 @dataclass(frozen=True)
 class Primal:
-    w: np.ndarray
+    w: Packed
     objective: float
     evaluation: Evaluation
 
@@ -49,8 +58,10 @@ class SoftMargin:
         self.layout = SampleSizes(examples, self.processes)
 
     def start(self, saved: State) -> Round:
-        multipliers, w = self.layout.read(saved)
-        point, primal = self._evaluated(self.dual.point(multipliers), w, ascent.REACH)
+        multipliers, given = self.layout.read(saved)
+        point = self.dual.point(multipliers)
+        w = given if given is not None and point.support is None else point.weights.copy()
+        point, primal = self._evaluated(point, Packed(w, point.support), ascent.REACH)
         return Round(point, primal, primal, ascent.Momentum())
 
     def step(self, state: Round) -> Round:
@@ -61,7 +72,9 @@ class SoftMargin:
         state, w = self._improved(state)
         if (state := self._certified(state)).converged:
             return state
-        point, latest = self._evaluated(state.point, w, state.method.reach)
+        point, latest = self._evaluated(
+            state.point, Packed(w, state.point.support), state.method.reach
+        )
         method, agree = state.method, self.processes.agree
         if isinstance(method, newton.NewtonState) and agree(method.overshot(latest.objective)):
             method = method.widened()
@@ -89,7 +102,7 @@ class SoftMargin:
         kept[self.dual.multipliers(state.point).rows] = True
         wrong = ~self.dual.is_right(best.w, best.evaluation) & counted
         return Outcome(
-            weights=self.examples.to_map(best.w),
+            weights=best.w.to_map(self.examples),
             kept=self.processes.join(np.flatnonzero(kept & counted) + self.layout.first_row)[0],
             converged=state.converged,
             n_examples=self.layout.n_examples,
@@ -100,7 +113,7 @@ class SoftMargin:
         )
 
     def _improved(self, state: Round) -> tuple[Round, np.ndarray]:
-        """A better dual point, and weights to evaluate."""
+        """A better dual point, and weights on its support to evaluate."""
         point, method, latest = state.point, state.method, state.latest
         active = (latest.evaluation.slack < method.reach) & (self.costs > 0)
         if isinstance(method, ascent.Momentum):
@@ -110,22 +123,24 @@ class SoftMargin:
             return replace(state, point=point, method=method), w
         problem, goal = self.dual.subproblem(point, active), (1 - self.tol) * state.best.objective
         centre = newton.Centre(problem.centre, point.weights, point.gain)
+        w, scaling = latest.w.on(point.support), self._preconditioner(point.support)
         step = problem.compiled(newton.step)(
-            problem, self._preconditioner, centre, latest.w, method.sigma, method.residual, goal
+            problem, scaling, centre, w, method.sigma, method.residual, goal
         )
         point = problem.recentred(step.centre.point, step.centre.weights, float(step.centre.gain))
         method = newton.NewtonState(*self.processes.agree(method.after(step, latest.objective)))
         return replace(state, point=point, method=method), step.w
 
-    def _evaluated(self, point: DualPoint, w: np.ndarray, reach: float) -> tuple[DualPoint, Primal]:
+    def _evaluated(self, point: DualPoint, w: Packed, reach: float) -> tuple[DualPoint, Primal]:
+        linear = w.on(point.support) @ point.weights - point.gain
         point, evaluation = self.dual.evaluate(point, w, reach)
-        objective = float(w @ w / 2 + evaluation.loss)
+        objective = float(w.values @ w.values / 2 + evaluation.loss)
         if not np.isfinite(objective + self._curvature):
             raise ValueError("a score is not a number: check the map, or scale the features down")
-        complementarity = max(evaluation.loss - point.gain + w @ point.weights, 0)
+        complementarity = max(evaluation.loss + linear, 0)
         if self.processes.agree(evaluation.excluded > 0.3 * complementarity):
-            widened = self.dual.point(self.dual.multipliers(point))
-            point, evaluation = self.dual.evaluate(widened, w, reach)
+            point = self.dual.point(self.dual.multipliers(point))
+            point, evaluation = self.dual.evaluate(point, w, reach)
         return point, Primal(w, objective, evaluation)
 
     def _certified(self, state: Round) -> Round:
@@ -155,6 +170,11 @@ class SoftMargin:
         total = self.processes.add(self.costs.sum() * mean_square(self.examples))
         return float(total) / self.layout.n_examples
 
+    def _preconditioner(self, support: Support | None) -> Preconditioner:
+        if support is None:
+            return self._for_all_weights
+        return preconditioner(*spectrum(self.examples, self.processes, support))
+
     @cached_property
-    def _preconditioner(self) -> Preconditioner:
+    def _for_all_weights(self) -> Preconditioner:
         return preconditioner(*spectrum(self.examples, self.processes))

@@ -1,14 +1,17 @@
 """A dual point as plain arrays, for warm starts and checkpoints.
 
 They list the rivals that have mass, with rows numbered through the whole job. So they depend
-neither on the engine, nor on how the sample is split.
+neither on the engine, nor on how the sample is split. The best weights go with them, unless
+they are the many weights of sparse rows: the dual point's own then serve, and a state is small.
 """
 
 import numpy as np
 
 from linmc._base.sequences import offsets
-from linmc._engine import Examples, Multipliers, Processes, spans
+from linmc._engine import Examples, Multipliers, Packed, Processes, spans
 from linmc._solvers.records import State
+
+_MOST_WEIGHTS = 2**18
 
 
 class SampleSizes:
@@ -20,20 +23,23 @@ class SampleSizes:
         self.n_examples, self.first_row = int(shares.sum()), int(shares[: processes.rank].sum())
         sizes = [self.n_examples, examples.psi.dim, examples.n_labels if flat else 0]
         self.described = {"sizes": np.array(sizes)}
+        self.has_weights = not (examples.sparse and flat and examples.psi.dim > _MOST_WEIGHTS)
         if not flat:
             [self.described["lengths"]] = processes.join(examples.lengths)
 
-    def write(self, own: Multipliers, w: np.ndarray) -> State:
+    def write(self, own: Multipliers, w: Packed) -> State:
         joined = self.processes.join(own.rows + self.first_row, own.masses, own.rivals)
         arrays = dict(zip(Multipliers._fields, joined, strict=True))
-        return arrays | self.described | {"weights": self.examples.to_map(w)}
+        if self.has_weights:
+            arrays["weights"] = w.to_map(self.examples).dense
+        return arrays | self.described
 
-    def read(self, saved: State) -> tuple[Multipliers, np.ndarray]:
-        """This process's multipliers, and the weights. A state of another sample gives zeros."""
+    def read(self, saved: State) -> tuple[Multipliers, np.ndarray | None]:
+        """This process's multipliers, and any weights. A state of another sample gives none."""
         examples = self.examples
         if not all(np.array_equal(saved.get(name, ()), v) for name, v in self.described.items()):
             nothing = Multipliers(np.zeros(0, int), np.zeros(0), np.zeros(0, np.int32))
-            return nothing, np.zeros(examples.psi.dim)
+            return nothing, None
         rows, masses, rivals = (saved[name] for name in Multipliers._fields)
         lengths = saved["lengths"][rows] if "lengths" in saved else np.ones_like(rows)
         valid = (rivals >= 0) & (rivals < examples.n_labels)  # compiled loops trust them
@@ -44,4 +50,5 @@ class SampleSizes:
         own = own[np.argsort(rows[own], kind="stable")]
         positions = spans(offsets(lengths)[own], lengths[own])
         multipliers = Multipliers(rows[own], masses[own].astype(float), rivals[positions])
-        return multipliers, examples.weights(saved["weights"])
+        has_weights = self.has_weights and "weights" in saved
+        return multipliers, examples.weights(saved["weights"]) if has_weights else None
