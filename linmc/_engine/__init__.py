@@ -4,7 +4,15 @@ They know a map only by `map_protocol`, and solvers know them only by `protocol`
 imports neither JAX nor Numba; `linmc._engine.jax` is a second one, for code that is written in JAX.
 """
 
-from .choice import decoder, hard_margin_engine, has_numba, parallel_engine, sequential_engine
+from .choice import (
+    backend_for,
+    decoder,
+    hard_margin_engine,
+    has_numba,
+    is_on_numba,
+    parallel_engine,
+    sequential_engine,
+)
 from .cluster import connect, use_cpu_devices
 from .examples import Examples, examples_of, spans
 from .map_protocol import MapKind
@@ -61,6 +69,7 @@ __all__ = [
     "Vector",
     "Weights",
     "arranged",
+    "backend_for",
     "connect",
     "decoder",
     "examples_of",
@@ -68,6 +77,7 @@ __all__ = [
     "hard_margin_engine",
     "has_numba",
     "index_size",
+    "is_on_numba",
     "mean_square",
     "one_blas_thread",
     "packed_size",

@@ -24,7 +24,7 @@ _ON_NUMBA = MapKind.CLASSES, MapKind.TABLE, MapKind.SEQUENCES
 
 def sequential_engine(psi: Map, backend: str = "auto") -> Engine:
     """For work on one example after another, or a single pass. A GPU gets it only if asked."""
-    if _numba_serves(psi, backend):
+    if is_on_numba(psi, backend):
         from .numba.engine import NumbaEngine
 
         return NumbaEngine()
@@ -48,13 +48,17 @@ def parallel_engine(
         if split:
             raise ValueError("the soft margin of a map in plain NumPy cannot be split.")
         return sequential_engine(examples.psi, backend)
-    if backend == "auto" and (split or examples.mapped or _has_gpu()):
-        backend = "jax"  # which can stream a file
-    if _numba_serves(examples.psi, backend):
+    backend = backend_for(examples, backend, split)
+    if is_on_numba(examples.psi, backend):
         return sequential_engine(examples.psi, backend)
     from .jax import JaxEngine
 
     return JaxEngine(n_devices, across_processes)
+
+
+def backend_for(examples: Examples, backend: str, split: bool) -> str:
+    """For those learners, "auto" is JAX wherever only it can split, stream a file or use a GPU."""
+    return "jax" if backend == "auto" and (split or examples.mapped or _has_gpu()) else backend
 
 
 def hard_margin_engine(backend: str, n_devices: int | None, across_processes: bool) -> "JaxEngine":
@@ -72,7 +76,7 @@ def decoder(psi: SequenceMap, weights: np.ndarray, backend: str = "auto") -> Dec
     return sequential_engine(psi, backend).decoder(psi, weights)
 
 
-def _numba_serves(psi: Map, backend: str) -> bool:
+def is_on_numba(psi: Map, backend: str) -> bool:
     choice("backend", backend, *BACKENDS)
     if backend == "jax":
         return False

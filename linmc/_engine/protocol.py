@@ -49,6 +49,9 @@ class Support(Protocol):
     def spread(self, by_feature: np.ndarray) -> np.ndarray:
         """The vector in which each weight has its feature's number."""
 
+    def joined(self, other: "Support") -> "Support":
+        """The weights that either has."""
+
     def taken(self, w: np.ndarray, source: "Support") -> np.ndarray:
         """Its entries of a vector that is given on another support."""
 
@@ -79,11 +82,18 @@ class DualPoint(NamedTuple, Generic[Variables]):
     variables: Variables
     weights: np.ndarray  # Σ cost × mass × atom
     gain: float  # Σ cost × mass × Δ
-    support: Support | None = None  # of its candidates' atoms, and so of the vectors of its steps
+    support: Support | None = None  # holds its candidates' atoms, and the vectors of its steps
 
     @property
     def value(self) -> float:
         return self.gain - float(self.weights @ self.weights) / 2
+
+    def covering(self, w: Packed) -> "DualPoint[Variables]":
+        """The same point, on a support that also holds these weights."""
+        if self.support is None or w.support is None:
+            return self
+        wider = self.support.joined(w.support)
+        return self._replace(weights=wider.taken(self.weights, self.support), support=wider)
 
 
 class Evaluation(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from linmc._base.frontend import option
 from linmc._base.labelled import Labelled
 from linmc._certificates import AgnosticCompression, Cause, Certificate, NoBound
-from linmc._engine import has_numba
+from linmc._engine import Examples, has_numba
 from linmc._learners.learner import (
     EXACT,
     ROUNDING,
@@ -29,6 +29,7 @@ from linmc._solvers import (
     fit_agnostic,
     fit_min_norm,
     fit_separable,
+    memory,
 )
 
 _SHORT = 1e-5  # by which a margin of 1 may fall short
@@ -71,6 +72,9 @@ class HardMargin(Learner):
         )
         yield check_objective(solution, weights @ weights / 2, EXACT)
 
+    def _memory(self, examples: Examples, job: Job, n_states: int) -> float:
+        return memory.of_hard_margin(examples)
+
     def _rebuild(
         self, solution: Solution, shares: Shares, among: np.ndarray | None, job: Job
     ) -> tuple[Check, np.ndarray]:
@@ -105,6 +109,9 @@ class Agnostic(HardMargin):
     def audit(self, solution: Solution, shares: Shares, job: Job) -> Iterator[Check]:
         yield self._rebuild(solution, shares, None, job)[0]
         yield check_objective(solution, solution.weights.norm**2 / 2, EXACT)
+
+    def _memory(self, examples: Examples, job: Job, n_states: int) -> float:
+        return max(memory.of_soft_margin(examples, job, n_states), memory.of_hard_margin(examples))
 
     def _fault(self, solution: Solution, shares: Shares) -> NoBound | None:
         return None if solution.converged else NoBound.because(Cause.UNCONVERGED)

@@ -1,16 +1,17 @@
 """What every learner knows: its solver, the certificate that it can give, and its audit."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from linmc._base.arrays import Matrix
 from linmc._base.frontend import option
 from linmc._base.labelled import Labelled
 from linmc._base.messages import counted
 from linmc._certificates import Cause, Certificate, NoBound, Sampling, StableCompression
-from linmc._engine import Weights, has_numba
+from linmc._engine import Examples, Weights, examples_of, has_numba
 from linmc._learners.options import Options
 from linmc._learners.solution import Solution
 from linmc._peers import Shares
@@ -19,6 +20,7 @@ from linmc.maps import FeatureMap
 
 ROUNDING = 1e-9  # relative, between two sums of the same terms
 EXACT = 1e-6  # relative, between two runs that should agree
+_STATES = 10  # that a choice among several C holds at once: two for each fold
 
 
 class Check(NamedTuple):
@@ -43,6 +45,19 @@ class Learner:
 
     def solve(self, sample: Labelled, C: float, job: Job) -> Fit:
         """One fit, with the sample's weights on its examples."""
+        raise NotImplementedError
+
+    def peak_memory(self, sample: Labelled, whole: Labelled, job: Job) -> float:
+        """About the most bytes that a process holds while it trains on this part of a sample."""
+        examples = examples_of(self._map(sample), sample.X).within(job.memory)
+        held = 0 if examples.mapped else sum(_n_bytes(one.rows) for one in {sample, whole})
+        job, n_states = (
+            replace(job, backend=self.options.backend),
+            _STATES * (len(self.options.C) > 1),
+        )
+        return held + self._memory(examples, job, n_states)
+
+    def _memory(self, examples: Examples, job: Job, n_states: int) -> float:
         raise NotImplementedError
 
     def audit(self, solution: Solution, shares: Shares, job: Job) -> Iterator[Check]:
@@ -93,6 +108,10 @@ class Learner:
     def _leads(self, weights: Weights | np.ndarray, shares: Shares, backend: str) -> np.ndarray:
         """Of each example's label over its best rival."""
         return shares.each(lambda s: assess(self._map(s), weights, s.X, s.y, backend)[0])
+
+
+def _n_bytes(rows: Matrix) -> int:
+    return rows.nbytes if isinstance(rows, np.ndarray) else rows.data.nbytes + rows.indices.nbytes
 
 
 def weights_of(shares: Shares) -> np.ndarray:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from linmc._base.labelled import Labelled, join
 from linmc._certificates import Cause, NoBound
+from linmc._engine import Examples
 from linmc._learners.learner import EXACT, ROUNDING, Check, Learner, check_objective, false_gap
 from linmc._learners.solution import Solution
 from linmc._peers import Shares
-from linmc._solvers import Fit, Job, assess_logistic, fit_logistic
+from linmc._solvers import Fit, Job, assess_logistic, fit_logistic, memory
 
 
 class LogisticRegression(Learner):
@@ -29,6 +30,9 @@ class LogisticRegression(Learner):
     def title(self, solution: Solution) -> str:
         name = "conditional random field" if self.options.sequential else "logistic regression"
         return f"{name}, C = {solution.C:g}"
+
+    def _memory(self, examples: Examples, job: Job, n_states: int) -> float:
+        return memory.of_logistic(examples, job, n_states)
 
     def audit(self, solution: Solution, shares: Shares, job: Job) -> Iterator[Check]:
         """By strong convexity, the objective is within ½‖gradient‖² of the optimum."""

@@ -7,10 +7,11 @@ import numpy as np
 from linmc._base.frontend import option
 from linmc._base.labelled import Labelled
 from linmc._certificates import Cause, NoBound
+from linmc._engine import Examples
 from linmc._learners.learner import ROUNDING, Check, Learner, check_examples, kept_alone
 from linmc._learners.solution import Solution
 from linmc._peers import Shares
-from linmc._solvers import Fit, Job, fit_perceptron
+from linmc._solvers import Fit, Job, fit_perceptron, memory
 
 
 class PlainPerceptron(Learner):
@@ -42,6 +43,9 @@ class PlainPerceptron(Learner):
         if wrong.any() and self._reproduces(solution, shares, doubtful, job):
             wrong = wrong[:0]
         yield check_examples(wrong, "every example is classified correctly", "classified wrongly")
+
+    def _memory(self, examples: Examples, job: Job, n_states: int) -> float:
+        return memory.of_perceptron(examples, job, self.options.average)
 
     def _reproduces(self, solution: Solution, shares: Shares, rows: np.ndarray, job: Job) -> bool:
         """Whether the perceptron, run on these rows alone, ends with the solution's weights."""

@@ -14,6 +14,7 @@ import numpy as np
 
 from linmc._base.labelled import Labelled
 from linmc._certificates import Cause, Certificate, NoBound, StableCompression
+from linmc._engine import Examples
 from linmc._learners.learner import (
     ROUNDING,
     Check,
@@ -27,7 +28,7 @@ from linmc._learners.learner import (
 )
 from linmc._learners.solution import Solution
 from linmc._peers import Shares
-from linmc._solvers import Fit, Job, fit_min_norm, slacks
+from linmc._solvers import Fit, Job, fit_min_norm, memory, slacks
 
 _GLANCE = 64  # examples, whose reach mostly shows that the gap proves nothing
 
@@ -67,6 +68,9 @@ class SoftMargin(Learner):
         yield check_examples(
             missing, "every example with a loss is kept", "left out despite a loss"
         )
+
+    def _memory(self, examples: Examples, job: Job, n_states: int) -> float:
+        return memory.of_soft_margin(examples, job, n_states)
 
     def _count(self, solution: Solution, shares: Shares, n_distinct: int) -> Certificate:
         radius = math.sqrt(2 * _provable_gap(solution))

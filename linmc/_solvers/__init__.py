@@ -1,5 +1,6 @@
 """The solvers: algorithms, which see a sample only through an engine."""
 
+from . import memory
 from .agnostic import fit_agnostic, fit_separable
 from .fitting import assess, assess_logistic, fit_logistic, fit_min_norm, fit_perceptron, slacks
 from .records import Fit, Job, NotSeparableError, PrecisionError, Progress, State
@@ -22,5 +23,6 @@ __all__ = [
     "fit_min_norm",
     "fit_perceptron",
     "fit_separable",
+    "memory",
     "slacks",
 ]

@@ -36,6 +36,11 @@ def point_at(likelihood: Likelihood, w: np.ndarray) -> Iterate:
     return Iterate(w, objective, gradient, gap, max(float(loss.variance), 0))
 
 
+def n_remembered(examples: Examples, n_numbers: float) -> int:
+    """The steps that L-BFGS remembers, where the whole job's sample has so many numbers."""
+    return int(np.clip(n_numbers * examples.n_labels / (8 * examples.psi.dim), *_MEMORY))
+
+
 class Moments:
     """The Hessian is roughly I + variance × the features' second moments, in their eigenbasis."""
 
@@ -74,7 +79,7 @@ class Logistic:
         self.processes, self.likelihood = engine.processes, engine.likelihood(examples, costs)
         mass, size = self.processes.add([costs @ examples.lengths, examples.n_numbers])
         self.late = _LATE * float(mass)
-        self.memory = int(np.clip(size * examples.n_labels / (8 * examples.psi.dim), *_MEMORY))
+        self.memory = n_remembered(examples, size)
 
     def start(self, saved: State) -> Descent:
         w, examples = np.zeros(self.examples.psi.dim), self.examples

@@ -108,8 +108,16 @@ class NumbaSupport:
         """That of these candidates, on the same rows."""
         rows, n_parts = self.rows, int(self.rows.per_feature)
         rows = rows._replace(entries=np.zeros_like(rows.entries))
-        _index(rows, candidates, np.zeros(n_parts, np.int64), np.empty(n_parts, np.uint64))
-        return type(self)(rows, self.is_common)
+        _mark(rows, candidates, np.zeros(n_parts, np.int64), np.empty(n_parts, np.uint64))
+        return self._with(rows.entries)
+
+    def joined(self, other: Support) -> Self:
+        assert isinstance(other, NumbaSupport)
+        return self._with((self.rows.entries | other.rows.entries) & _LOW)
+
+    def _with(self, bits: np.ndarray) -> Self:
+        _number(bits, self.rows.entries[0] >> 32)
+        return type(self)(self.rows._replace(entries=bits), self.is_common)
 
     def __len__(self) -> int:
         return int(self.rows.entries[-1] >> 32)
@@ -152,8 +160,8 @@ def _lowest(bits: int) -> int:
 
 
 @kernel
-def _index(rows: PackedRows, candidates: Candidates, bits: np.ndarray, parts: np.ndarray) -> None:
-    """Set the bits of each example's candidates in each of its rare features, and count them."""
+def _mark(rows: PackedRows, candidates: Candidates, bits: np.ndarray, parts: np.ndarray) -> None:
+    """Set the bits of each example's candidates in each of its rare features."""
     rare, entries = rows.rare, rows.entries
     for i in range(len(candidates.used)):
         n_parts, first = 0, candidates.first_letter[i]
@@ -165,7 +173,11 @@ def _index(rows: PackedRows, candidates: Candidates, bits: np.ndarray, parts: np
             own, bits[part] = bits[part], 0
             for j in range(rare.indptr[i], rare.indptr[i + 1]):
                 entries[rare.indices[j] * rows.per_feature + part] |= own
-    at = (rows.common.n + rows.common.constant) * rows.n_labels
+
+
+@kernel
+def _number(entries: np.ndarray, at: int) -> None:
+    """Add to the bits of each entry where its weights begin, from this place on."""
     for j in range(len(entries)):
         entries[j], at = at << 32 | entries[j], at + count_ones(entries[j])
 

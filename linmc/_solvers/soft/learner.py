@@ -121,6 +121,7 @@ class SoftMargin:
                 self.dual, self.processes, point, active, method, state.gaps, self.examples.n_labels
             )
             return replace(state, point=point, method=method), w
+        point = point.covering(latest.w)  # to drop some of them would undo a part of the last step
         problem, goal = self.dual.subproblem(point, active), (1 - self.tol) * state.best.objective
         centre = newton.Centre(problem.centre, point.weights, point.gain)
         w, scaling = latest.w.on(point.support), self._preconditioner(point.support)

@@ -14,6 +14,10 @@ from linmc._solvers.records import State
 _MOST_WEIGHTS = 2**18
 
 
+def saves_weights(examples: Examples) -> bool:
+    return not (examples.sparse and examples.starts is None and examples.psi.dim > _MOST_WEIGHTS)
+
+
 class SampleSizes:
     """The sizes of a job's sample, and this process's place in it."""
 
@@ -23,7 +27,7 @@ class SampleSizes:
         self.n_examples, self.first_row = int(shares.sum()), int(shares[: processes.rank].sum())
         sizes = [self.n_examples, examples.psi.dim, examples.n_labels if flat else 0]
         self.described = {"sizes": np.array(sizes)}
-        self.has_weights = not (examples.sparse and flat and examples.psi.dim > _MOST_WEIGHTS)
+        self.has_weights = saves_weights(examples)
         if not flat:
             [self.described["lengths"]] = processes.join(examples.lengths)
 
