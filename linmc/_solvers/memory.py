@@ -11,7 +11,7 @@ from .logistic import n_remembered
 from .records import Job
 from .soft import saves_weights
 
-_NUMBA, _JAX = 270e6, 450e6  # the libraries, and the compiled code
+_NUMBA, _JAX = 270e6, 370e6  # the libraries, and the compiled code
 _LARGEST_ORDER = 8192  # of a matrix that the hard margin factorises
 _MOST_IN_ATOMS = 2**26  # numbers, in its dense copy of them
 
@@ -21,7 +21,7 @@ def of_soft_margin(examples: Examples, job: Job, n_states: int) -> float:
     weights, n_positions, k = 8 * examples.psi.dim, examples.X.shape[0], examples.n_labels
     states = n_states * (weights * saves_weights(examples) + 20 * min(k, 8) * len(examples))
     if not _is_on_numba(examples, job):
-        return _JAX + 2 * _rows(examples) + 13 * weights + 64 * n_positions * min(k, 256) + states
+        return _JAX + 2 * _rows(examples) + 14 * weights + 64 * n_positions * min(k, 256) + states
     if examples.starts is None:
         candidates = 40 * n_positions * min(k, 32)
     else:
