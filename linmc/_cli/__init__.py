@@ -50,6 +50,7 @@ class _Commands(TyperGroup):
 
     def invoke(self, ctx: Any) -> Any:
         with failures_reported(), Terminal().in_use(), warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)  # they are part of the output
             warnings.showwarning = lambda message, *_, **__: _show_warning(str(message))
             try:
                 return super().invoke(ctx)

@@ -28,32 +28,40 @@ class Effect(NamedTuple):
     contributions: np.ndarray
 
 
+def difference(record: Record, label: int, rival: int, columns: np.ndarray) -> np.ndarray:
+    """The label's weights less the rival's. Column -1 is the intercept."""
+    return record.predictor.weights_at(label, columns) - record.predictor.weights_at(rival, columns)
+
+
 def of_features(
     record: Record, rows: sparse.csr_matrix, label: np.ndarray, rival: np.ndarray
 ) -> Iterator[Contribution]:
     """All but those of an encoder's numbers."""
-    names, weights = record.feature_names, record.predictor.by_class
+    names = record.feature_names
     first = len(record.encoder.owners) if record.encoder else 0
     for position in np.flatnonzero(label != rival):
         prefix = f"position {position}: " if record.options.sequential else ""
-        row, difference = rows[position], weights[label[position]] - weights[rival[position]]
-        for column, value in zip(row.indices.tolist(), row.data.tolist(), strict=True):
+        row = rows[position]
+        *weights, last = difference(
+            record, label[position], rival[position], np.append(row.indices, -1)
+        ).tolist()
+        for column, value, weight in zip(row.indices, row.data.tolist(), weights, strict=True):
             if column >= first:
                 name = names[column] if names else f"x{column}"
-                yield Contribution(prefix + name, value, value * float(difference[column]))
+                yield Contribution(prefix + name, value, value * weight)
         if record.options.fit_intercept:
-            yield Contribution(f"{prefix}(intercept)", 1.0, float(difference[-1]))
+            yield Contribution(f"{prefix}(intercept)", 1.0, last)
 
 
 def of_numbers(
-    encoder: Encoder, raw: object, features: sparse.csr_matrix, difference: np.ndarray
+    encoder: Encoder, raw: object, features: sparse.csr_matrix, weights: np.ndarray
 ) -> Iterator[tuple[Contribution, Effect | None]]:
     """One for each column of one row, with its effect unless the cell is blank or a date."""
     plan, owners = encoder.plan, encoder.owners
     own = features[:, : len(owners)].toarray()[0]
     numbers = sparse.csr_matrix(plan.inputs(raw).numbers).toarray()[0]
     cells = {str(name): c.iloc[0] for name, c in as_pandas(raw).items()} if is_frame(raw) else {}
-    parts = np.bincount(owners, own * difference[: len(owners)])
+    parts = np.bincount(owners, own * weights)
     for column in np.unique(owners[own != 0]).tolist():
         name, number, part = plan.numbers[column], float(numbers[column]), float(parts[column])
         if np.isnan(number):
@@ -63,4 +71,4 @@ def of_numbers(
             yield Contribution(name, float(own[column]), part, date), None
         else:
             term = Contribution(name, float(own[column]), part, f"{number:.15g}")
-            yield term, Effect(term, number, *encoder.effect(column, difference, number))
+            yield term, Effect(term, number, *encoder.effect(column, weights, number))

@@ -7,7 +7,7 @@ import numpy as np
 from linmc._base.frontend import option
 from linmc._base.labelled import Labelled
 from linmc._certificates import AgnosticCompression, Cause, Certificate, NoBound
-from linmc._engine import has_numba
+from linmc._engine import Examples, has_numba
 from linmc._learners.learner import (
     EXACT,
     ROUNDING,
@@ -16,7 +16,6 @@ from linmc._learners.learner import (
     check_examples,
     check_objective,
     count_absent,
-    distance,
     kept_alone,
     weights_of,
 )
@@ -30,6 +29,7 @@ from linmc._solvers import (
     fit_agnostic,
     fit_min_norm,
     fit_separable,
+    memory,
 )
 
 _SHORT = 1e-5  # by which a margin of 1 may fall short
@@ -72,6 +72,9 @@ class HardMargin(Learner):
         )
         yield check_objective(solution, weights @ weights / 2, EXACT)
 
+    def _memory(self, examples: Examples, job: Job, n_states: int) -> float:
+        return memory.of_hard_margin(examples)
+
     def _rebuild(
         self, solution: Solution, shares: Shares, among: np.ndarray | None, job: Job
     ) -> tuple[Check, np.ndarray]:
@@ -87,10 +90,10 @@ class HardMargin(Learner):
             return Check("weights", False, f"{source} are not separable"), weights
         except PrecisionError as error:
             return Check("weights", False, f"on {source}, {error}".rstrip(".")), weights
-        off = distance(fit.weights, weights)
+        off = fit.weights.distance(solution.weights)
         same = bool(fit.converged and off <= EXACT)
         detail = f"{source} give {'the same' if same else 'other'} weights (off by {off:.1e})"
-        return Check("weights", same, detail), fit.weights
+        return Check("weights", same, detail), fit.weights.dense
 
 
 class Agnostic(HardMargin):
@@ -107,10 +110,13 @@ class Agnostic(HardMargin):
         yield self._rebuild(solution, shares, None, job)[0]
         yield check_objective(solution, solution.weights.norm**2 / 2, EXACT)
 
+    def _memory(self, examples: Examples, job: Job, n_states: int) -> float:
+        return max(memory.of_soft_margin(examples, job, n_states), memory.of_hard_margin(examples))
+
     def _fault(self, solution: Solution, shares: Shares) -> NoBound | None:
         return None if solution.converged else NoBound.because(Cause.UNCONVERGED)
 
     def _count(self, solution: Solution, shares: Shares, n_distinct: int) -> Certificate:
-        leads = self._leads(solution.weights.dense, shares, self.engine_for(solution))
+        leads = self._leads(solution.weights, shares, self.engine_for(solution))
         n_errors, kept = int(np.count_nonzero(~(leads > ROUNDING))), solution.kept
         return AgnosticCompression(n_distinct, len(kept), count_absent(shares, kept), n_errors)

@@ -14,6 +14,7 @@ import numpy as np
 
 from linmc._base.labelled import Labelled
 from linmc._certificates import Cause, Certificate, NoBound, StableCompression
+from linmc._engine import Examples
 from linmc._learners.learner import (
     ROUNDING,
     Check,
@@ -27,7 +28,7 @@ from linmc._learners.learner import (
 )
 from linmc._learners.solution import Solution
 from linmc._peers import Shares
-from linmc._solvers import Fit, Job, fit_min_norm, slacks
+from linmc._solvers import Fit, Job, fit_min_norm, memory, slacks
 
 _GLANCE = 64  # examples, whose reach mostly shows that the gap proves nothing
 
@@ -68,6 +69,9 @@ class SoftMargin(Learner):
             missing, "every example with a loss is kept", "left out despite a loss"
         )
 
+    def _memory(self, examples: Examples, job: Job, n_states: int) -> float:
+        return memory.of_soft_margin(examples, job, n_states)
+
     def _count(self, solution: Solution, shares: Shares, n_distinct: int) -> Certificate:
         radius = math.sqrt(2 * _provable_gap(solution))
         glance = shares.each(lambda s: self._reach(s.take(slice(_GLANCE))))
@@ -90,7 +94,7 @@ class SoftMargin(Learner):
         return math.sqrt(2) * np.hypot(features, pairs)
 
     def _slacks(self, solution: Solution, shares: Shares) -> np.ndarray:
-        weights, backend = solution.weights.dense, self.engine_for(solution)
+        weights, backend = solution.weights, self.engine_for(solution)
         return shares.each(lambda s: slacks(self._map(s), weights, s.X, s.y, backend))
 
     def _dual_value(self, solution: Solution, kept: Labelled, target: float, job: Job) -> float:

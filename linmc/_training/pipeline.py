@@ -12,7 +12,15 @@ import numpy as np
 from linmc._base.background import in_background
 from linmc._base.frontend import frontend
 from linmc._base.limits import memory, size
-from linmc._certificates import Cause, NoBound, Proof, ReservePlan, digest, fit_around
+from linmc._certificates import (
+    Cause,
+    NoBound,
+    Proof,
+    ReservePlan,
+    digest,
+    fit_around,
+    is_worth_threads,
+)
 from linmc._learners import Options, Solution, check_labels, forbidden_pairs, learner_of
 from linmc._model import Provenance, Record, Run
 from linmc._peers import ALONE, Peers, Shares
@@ -25,7 +33,6 @@ from linmc._training.search import choose
 from linmc._training.trained import Trained
 
 MAX_WEIGHTS = 2**31 - 1
-_COPIES = 4  # of the weights, which no learner does with fewer
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ def fit(data: TrainingSet, options: Options, rows: np.ndarray | None, setting: S
     """Encode, choose and solve, with a look at these rows alone; by default at all."""
     peers = setting.peers
     encoded = encode(data, options, rows, plain := plain_recipe(options), peers)
-    peers.attempt(partial(_check, encoded, options))
+    peers.attempt(partial(_check, encoded, options, setting.job))
     forbidden = forbidden_pairs(options.constraints, encoded.sample.classes)
     options = replace(options, forbidden=forbidden)
 
@@ -65,7 +72,7 @@ def fit(data: TrainingSet, options: Options, rows: np.ndarray | None, setting: S
             if recipe != plain:
                 del encoded  # to make room
                 encoded = encode(data, options, rows, recipe)
-                _check(encoded, options)
+                _check(encoded, options, job)
             sample, hashes = encoded.sample, _hashing(encoded)
             found = learner_of(options).solve(sample, C, replace(job, start=job.start or start))
             save(found.state)
@@ -96,15 +103,22 @@ def fit(data: TrainingSet, options: Options, rows: np.ndarray | None, setting: S
 
 
 def _hashing(encoded: Encoded) -> Callable[[], tuple[str, np.ndarray]]:
-    """It goes on beside the solver, which on a CPU leaves a core free; but not on one disk."""
+    """It goes on beside the solver, which on a CPU leaves a core free; but not on one disk.
+
+    Nor for few numbers, since a thread's memory stays with the process.
+    """
 
     def hashes() -> tuple[str, np.ndarray]:
         return digest(encoded.sample), encoded.fingerprints()
 
-    return hashes if encoded.sample.is_mapped else in_background(hashes)
+    return (
+        in_background(hashes)
+        if is_worth_threads(encoded.sample) and not encoded.sample.is_mapped
+        else hashes
+    )
 
 
-def _check(encoded: Encoded, options: Options) -> None:
+def _check(encoded: Encoded, options: Options, job: Job) -> None:
     """Refuse a problem with nothing to learn, or with weights that plainly will not fit."""
     sample = encoded.sample
     k, n = len(sample.classes), sample.n_features
@@ -118,10 +132,10 @@ def _check(encoded: Encoded, options: Options) -> None:
     advice = "Use fewer features, and check that the labels are classes rather than identifiers."
     if n_weights > MAX_WEIGHTS:
         raise ValueError(f"{problem}, and the limit is {MAX_WEIGHTS:,}. {advice}")
-    if (needed := 8 * _COPIES * n_weights) > memory():
+    if (needed := learner_of(options).peak_memory(sample, encoded.whole, job)) > memory():
         raise ValueError(
-            f"{problem}. Training them needs at least {size(needed)} of memory, and this machine "
+            f"{problem}. Training them needs about {size(needed)} of memory, and this machine "
             f"has {size(memory())}. {advice}"
         )
-    frontend().check_room(8 * n_weights)
+    frontend().check_room(8 * min(n_weights, sample.rows.size))  # the rest may well be zeros
     check_labels(sample, options.constraints)

@@ -72,7 +72,7 @@ def test_the_text_says_what_the_bound_is_about(clean, rough, model):
     text = run("train", rough, "--model", model, "-C", "0.001,0.002", "--tol", 1e-6).stdout
     assert "among 2 values" in text and "100%, which says nothing" in text
     text = run("train", rough, "--model", model, "--tol", 0.1).stdout
-    assert "because the duality gap" in text and "[red]model.linmc' --tol 0.1 --reserve" in text
+    assert "and its duality gap" in text and "[red]model.linmc' --tol 0.1 --reserve" in text
 
 
 def advice(*arguments):
@@ -116,7 +116,7 @@ def test_a_tagger_s_baseline_gives_every_position_the_commonest_tag(tmp_path, mo
         tmp_path / "tags.conll", *plain, "fly/O to/O Rome/B-LOC", "Ann/B-PER is/O in/O"
     )
     assert report("train", data, "--model", model)["baseline_error"] == 2 / 8
-    assert "always guessing 'O' is wrong on 8.33%" in run("train", data, "--model", model).stdout
+    assert "always guessing 'O' is wrong on 25.00%" in run("train", data, "--model", model).stdout
     assert report("evaluate", data, "--model", model)["baseline_error"] == pytest.approx(2 / 24)
 
 
