@@ -46,6 +46,14 @@ class Frontend:
         """Yields a function that takes the latest news."""
         return nullcontext(lambda _: None)
 
+    @contextmanager
+    def bar(self, title: str, total: int) -> Iterator[Callable[[int], object]]:
+        """Yields a function that takes how many more texts are embedded."""
+        from tqdm.auto import tqdm  # it comes with the extra `embed`
+
+        with tqdm(desc=title, total=total, unit="text", leave=False, disable=None) as bar:
+            yield bar.update
+
     def check_room(self, n_bytes: int) -> None:
         """Raise now if a model of this size could not be saved."""
 

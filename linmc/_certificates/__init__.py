@@ -36,7 +36,7 @@ from linmc._certificates.reserve import (
     fit_around,
 )
 from linmc._certificates.sampling import Raw, Sampling, one_of_each
-from linmc._certificates.sketch import overlaps, sketch, would_show
+from linmc._certificates.sketch import n_counters, overlaps, sketch, would_show
 
 __all__ = [
     "MOST_RESERVED",
@@ -73,6 +73,7 @@ __all__ = [
     "holdout_bound",
     "is_worth_threads",
     "lead_of",
+    "n_counters",
     "one_of_each",
     "overlaps",
     "risk_bound",

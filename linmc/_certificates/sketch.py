@@ -12,10 +12,14 @@ _FEWEST, _MOST = 256, 4096  # counters
 _ROWS_TO_A_COUNTER = 16
 
 
-def sketch(fingerprints: np.ndarray) -> np.ndarray:
+def n_counters(n_rows: int) -> int:
     """With more rows there are more counters, so that a small part of them still shows."""
+    return min(max(n_rows // _ROWS_TO_A_COUNTER, _FEWEST), _MOST)
+
+
+def sketch(fingerprints: np.ndarray) -> np.ndarray:
     distinct = np.unique(fingerprints)
-    return _counters(distinct, min(max(len(distinct) // _ROWS_TO_A_COUNTER, _FEWEST), _MOST))
+    return _counters(distinct, n_counters(len(distinct)))
 
 
 def overlaps(training: np.ndarray, fingerprints: np.ndarray) -> bool:

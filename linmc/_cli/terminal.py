@@ -1,8 +1,8 @@
 """How the library speaks through the command: in flags, with notes and progress on the side."""
 
 import shlex
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +28,11 @@ class Terminal(Frontend):
 
     def progress(self, title: str) -> AbstractContextManager[Callable[[str], None]]:
         return output.progress(title)
+
+    @contextmanager
+    def bar(self, title: str, total: int) -> Iterator[Callable[[int], object]]:
+        with output.progress(f"{title} {total:,} texts", total=total) as update:
+            yield lambda n: update(advance=n)
 
 
 @dataclass(frozen=True)

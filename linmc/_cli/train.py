@@ -83,6 +83,13 @@ def train(
     plain: Annotated[
         bool, _option("--plain", "Choose no features: no curves, and all columns at full weight.")
     ] = False,
+    embed: Annotated[
+        str | None,
+        _option("--embed", "Add a sentence embedding: a repository or a folder.", "MODEL"),
+    ] = None,
+    max_size: Annotated[
+        str | None, _option("--max-size", "Shrink the model's file to this, as in 800kB.", "SIZE")
+    ] = None,
     no_intercept: Annotated[bool, _option("--no-intercept", "Add no constant feature.")] = False,
     average: Annotated[bool, _option("--average", "Average the perceptron's weights.")] = False,
     shuffle: Annotated[

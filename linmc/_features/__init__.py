@@ -1,6 +1,7 @@
 """From the columns of a table to features."""
 
 from linmc._features.cells import Cells
+from linmc._features.embedding import Embedding
 from linmc._features.encoder import Encoder, Recipe
 from linmc._features.feature_dicts import (
     Arrays,
@@ -15,6 +16,7 @@ __all__ = [
     "Arrays",
     "Cells",
     "ColumnPlan",
+    "Embedding",
     "Encoder",
     "Recipe",
     "Vocabulary",

@@ -18,13 +18,14 @@ class Cells:
     plan: ColumnPlan
     numbers: Matrix
     categories: list[Coded]
+    texts: list[list[str]]
     ngrams: list[Ngrams]
     vectors: list[np.ndarray]
 
     @classmethod
     def of(cls, X: object, plan: ColumnPlan) -> Self:
         numbers, categories, texts, vectors = plan.inputs(X)
-        return cls(plan, numbers, categories, [Ngrams.of(column) for column in texts], vectors)
+        return cls(plan, numbers, categories, texts, [*map(Ngrams.of, texts)], vectors)
 
     def __len__(self) -> int:
         return self.numbers.shape[0]
@@ -34,6 +35,7 @@ class Cells:
             self.plan,
             self.numbers[rows],
             [Coded(column.spellings, column.codes[rows]) for column in self.categories],
+            [[column[row] for row in rows.tolist()] for column in self.texts],
             [column.take(rows) for column in self.ngrams],
             [column[rows] for column in self.vectors],
         )

@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from linmc._base.messages import counted, listed, quoted
 from linmc._features.categories import Categories
 from linmc._features.cells import Cells
 from linmc._features.curves import Curves
+from linmc._features.embedding import Embedding
 from linmc._features.inputs import ColumnPlan
 from linmc._features.ngrams import NGRAMS
 from linmc._features.numbers import Numbers
@@ -46,7 +48,7 @@ class Recipe(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Encoder:
-    """The features: numbers, indicators of their blanks, curves, categories, n-grams and vectors.
+    """Features: numbers, indicators of blanks, curves, categories, n-grams, vectors, embeddings.
 
     Vocabularies leave the compression bound standing. A row's features are those that it would
     have with a column for every possible category and n-gram, less the columns that are 0 in all
@@ -59,9 +61,17 @@ class Encoder:
     categories: Vocabularies  # "" is the category of the blanks
     ngrams: Vocabularies
     weight: float  # as in `Recipe`
+    embedding: Embedding | None = None  # of each text
 
     @classmethod
-    def of(cls, cells: Cells, schema: Schema, recipe: Recipe, rows: Rows = None) -> Self:
+    def of(
+        cls,
+        cells: Cells,
+        schema: Schema,
+        recipe: Recipe,
+        rows: Rows = None,
+        embedding: Embedding | None = None,
+    ) -> Self:
         """The encoder of these rows, or of all."""
         chosen = np.zeros(len(cells), bool)
         chosen[slice(None) if rows is None else np.asarray(rows)] = True
@@ -72,6 +82,7 @@ class Encoder:
             tuple(_occurring(own, chosen) if recipe.weight else () for own in cells.categories),
             tuple(column.vocabulary(chosen) for column in cells.ngrams),
             recipe.weight,
+            embedding,
         )
         if not encoder.n_features:
             raise ValueError("The training rows have no features: all their texts are empty.")
@@ -107,6 +118,8 @@ class Encoder:
         parts = [self._numbers_and_categories(cells)] if plan.numbers or plan.categories else []
         parts += [own.rows(at) for own, at in zip(cells.ngrams, self._ngram_columns, strict=True)]
         parts += map(sparse.csr_matrix, cells.vectors)
+        if self.embedding:
+            parts += (sparse.csr_matrix(self.embedding.of(column)) for column in cells.texts)
         return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csr")
 
     def _doubts(self, cells: Cells) -> Iterator[str]:
@@ -159,6 +172,32 @@ class Encoder:
             scores += np.interp(values, knots, hats[curves.owners == column])
         return values, self.weight * scores
 
+    def keeping(self, used: np.ndarray) -> Self:
+        """Without the n-grams that this mask of the features leaves out. No other value changes."""
+        ends = self._first_ngram + np.cumsum([0, *map(len, self.ngrams)])
+        masks = np.split(used, ends)[1:-1]
+        return replace(self, ngrams=tuple(map(tuple, map(compress, self.ngrams, masks))))
+
+    def shared_with(self, other: "Encoder") -> np.ndarray:
+        """A mask of the features, which leaves out the n-grams that the other lacks."""
+        pairs = zip(self.ngrams, map(set, other.ngrams), strict=True)
+        found = [name in theirs for ours, theirs in pairs for name in ours]
+        shared = np.ones(self.n_features, bool)
+        shared[self._first_ngram :][: len(found)] = found
+        return shared
+
+    def remembering(self, remembers: bool = True) -> Self:
+        """As in `Embedding`."""
+        return (
+            replace(self, embedding=self.embedding.remembering(remembers))
+            if self.embedding
+            else self
+        )
+
+    @property
+    def _first_ngram(self) -> int:
+        return len(self.owners) + sum(map(len, self.categories))
+
     @property
     def recipe(self) -> Recipe:
         return Recipe(self.numbers.means is not None, self.curves.quantiles, self.weight)
@@ -192,8 +231,20 @@ class Encoder:
 
     @property
     def n_features(self) -> int:
-        named = len(self.owners) + sum(map(len, self.categories + self.ngrams))
+        return self.n_exact + sum(size for _, size in self.embedded)
+
+    @property
+    def n_exact(self) -> int:
+        """The first features, which are the same on every machine: all but the embeddings."""
+        named = self._first_ngram + sum(map(len, self.ngrams))
         return named + sum(length for _, length in self.plan.vectors)
+
+    @property
+    def embedded(self) -> list[tuple[str, int]]:
+        """The name and the size of each text's embedding."""
+        if self.embedding is None:
+            return []
+        return [(f"{column}:(embedding)", self.embedding.size) for column in self.plan.texts]
 
     @property
     def feature_names(self) -> list[str]:
@@ -205,7 +256,9 @@ class Encoder:
             names += [f"{column}={category or '(missing)'}" for category in categories]
         for column, ngrams in zip(plan.texts, self.ngrams, strict=True):
             names += [f"{column}:{ngram}" for ngram in ngrams]
-        return names + [f"{column}[{at}]" for column, n in plan.vectors for at in range(n)]
+        return names + [
+            f"{column}[{at}]" for column, n in plan.vectors + self.embedded for at in range(n)
+        ]
 
     @property
     def fitted(self) -> str | None:
@@ -234,7 +287,12 @@ class Encoder:
             fate = f"at {self.weight:g} of the text's weight" if self.weight else "not used"
             say(others, "beside the text", fate)
         n = sum(map(len, self.ngrams))
-        say(plan.texts, "of text", f"{n:,} words, pairs of words and runs of characters")
+        fate = f"{n:,} words, pairs of words and runs of characters"
+        if self.embedding:
+            fate += (
+                f", and an embedding in {self.embedding.size:,} numbers by {self.embedding.name!r}"
+            )
+        say(plan.texts, "of text", fate)
         n = sum(length for _, length in plan.vectors)
         say([name for name, _ in plan.vectors], "of vectors", f"{counted(n, 'number')}, not scaled")
         return sentences
@@ -267,6 +325,7 @@ class Encoder:
             "categories": list(map(list, self.categories)),
             "recipe": NGRAMS,
             "ngrams": list(map(list, self.ngrams)),
+            "embedding": self.embedding and self.embedding.to_json(),
         }
 
     @classmethod
@@ -292,7 +351,11 @@ class Encoder:
         require(schema.needs_encoder or not curves.columns, "curves")
         require(type(weight) is float and 0 <= weight <= 1, "weight")
         require(weight == 1 or plan.has_columns_beside_text, "weight")
-        return cls(schema.features, numbers, curves, categories, ngrams, weight)
+        embedding = None
+        if stored.get("embedding") is not None:
+            require(bool(plan.texts), "embedding")
+            embedding = Embedding.from_json(stored["embedding"])
+        return cls(schema.features, numbers, curves, categories, ngrams, weight, embedding)
 
     def __repr__(self) -> str:
         return f"<Encoder: {counted(len(self.columns), 'column')}, {self.n_features:,} features>"

@@ -10,17 +10,27 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 from msgspec import to_builtins
+from msgspec.structs import replace as changed
 
 from linmc._base.labelled import Labelled
-from linmc._certificates import NoBound, Proof, Prover, digest, fingerprints
+from linmc._certificates import Guarantee, NoBound, Proof, Prover, digest, fingerprints
 from linmc._features import Encoder
+from linmc._inspection.refit import NOISE, check_by_refit
 from linmc._inspection.replay import replay
 from linmc._learners import Check, forbidden_pairs
 from linmc._model import Record
 from linmc._peers import Shares
 from linmc._schema.groups import Groups
 from linmc._solvers import Job
-from linmc._training import Trained, TrainingSet, digest_for, encode_like, labelled, plain_recipe
+from linmc._training import (
+    Trained,
+    TrainingSet,
+    digest_for,
+    encode_like,
+    hashable,
+    labelled,
+    plain_recipe,
+)
 from linmc.datasets import Dataset
 
 _OTHER_DATA = Check("data", False, "these are not the examples that the model was trained on")
@@ -30,7 +40,8 @@ class Audit:
     """`datasets` are the training files, read like the model. `record` ends as they qualify it."""
 
     def __init__(self, record: Record, datasets: Sequence[Dataset], job: Job) -> None:
-        self.record, self._datasets = record, datasets
+        self.record = replace(record, encoder=record.encoder and record.encoder.remembering())
+        self._datasets = datasets
         self._job = replace(job, backend=record.learner.engine_for(record.solution))
 
     def run(self) -> list[Check]:
@@ -45,6 +56,9 @@ class Audit:
     def _checks(self) -> Iterator[Check]:
         record, reserve, learner = self.record, self.record.reserve, self.record.learner
         finished = record.solution.converged and learner.has_an_end
+        certificate = record.proof.certificate
+        if record.is_rounded and not reserve and not isinstance(certificate, NoBound):
+            yield Check("certificate", False, "it states a bound that needs exact weights")
         if not finished and not reserve:
             averaged = "an averaged perceptron cannot be audited: it depends on all examples"
             unconverged = "training did not converge, so there is nothing to certify"
@@ -63,7 +77,12 @@ class Audit:
             )
             return
         data = TrainingSet(
-            raw[0], record.schema, record.reading, groups, record.provenance.independent
+            raw[0],
+            record.schema,
+            record.reading,
+            groups,
+            record.provenance.independent,
+            embedding=record.embedding,
         )
         if record.old_rules:
             data = replace(data, groups=Groups(), independent=True)
@@ -79,13 +98,17 @@ class Audit:
         if record.encoder:
             options = record.options  # a recipe that was chosen is the replay's to check
             recipe = plain_recipe(options) if options.plain else record.encoder.recipe
-            fresh = Encoder.of(data.cells, data.schema, recipe, trained.rows)
+            fresh = Encoder.of(data.cells, data.schema, recipe, trained.rows, data.embedding)
+            if options.max_size is not None:
+                fresh = fresh.keeping(fresh.shared_with(record.encoder))
             same = alike(fresh.to_json(), record.encoder.to_json())
             verdict = "the stored" if same else "another"
             yield Check(
                 "features", same, f"the training rows alone give {verdict} encoding of columns"
             )
-        if finished:
+        if finished and (record.is_rounded or record.embedding):
+            yield check_by_refit(trained)
+        elif finished:
             yield from learner.audit(record.solution, trained.examples, self._job)
         yield from self._check_counts(trained)
         if reserve:
@@ -120,12 +143,15 @@ class Audit:
         if (weight := record.provenance.example_weight) is not None:
             weights = np.split(weight, np.cumsum([len(sample) for sample in samples])[:-1])
             samples = [replace(s, weight=w) for s, w in zip(samples, weights, strict=True)]
-        prints = whole.each(lambda part: fingerprints(part.X))
+        prints = whole.each(lambda part: fingerprints(hashable(part, record.encoder).X))
         return Trained(record, data, rows, Shares(samples), whole, prints, self._job)
 
     def _check_data(self, trained: Trained) -> Check:
         record, stated, samples = self.record, self.record.provenance, trained.examples.parts
-        if tuple((len(sample), digest(sample)) for sample in samples) != stated.shares:
+        if (
+            tuple((len(sample), digest(hashable(sample, record.encoder))) for sample in samples)
+            != stated.shares
+        ):
             return _OTHER_DATA
         if reserve := record.reserve:
             reserved = trained.whole.parts[0].take(reserve.rows)
@@ -159,6 +185,8 @@ class Audit:
             detail = f"it states a bound, though {found.certificate.reason}"
         yield Check("certificate", same, detail)
         if stated.guarantee:
+            if record.embedding and _near(stated.guarantee, found.guarantee):
+                stated = stated._replace(guarantee=found.guarantee)
             same = alike(stated.guarantee, found.guarantee)
             verdict = "gives" if same else "does not give"
             yield Check("guarantee", same, f"the reserve {verdict} the stated threshold and price")
@@ -191,6 +219,13 @@ def _proof(trained: Trained) -> Proof:
     if guarantee is None:
         return Prover(trained, reserve, trained.record.delta).prove_with(None)
     return Prover(trained, reserve, guarantee.delta).prove_with(guarantee.thresholds)
+
+
+def _near(stated: Guarantee, found: Guarantee | None) -> bool:
+    """A threshold may be a row's lead, and then moves with the last bits of its embedding."""
+    if found is None or not math.isclose(stated.threshold, found.threshold, abs_tol=NOISE / 10):
+        return False
+    return alike(changed(stated, threshold=found.threshold), found)
 
 
 def alike(a: object, b: object) -> bool:

@@ -36,9 +36,10 @@ def difference(record: Record, label: int, rival: int, columns: np.ndarray) -> n
 def of_features(
     record: Record, rows: sparse.csr_matrix, label: np.ndarray, rival: np.ndarray
 ) -> Iterator[Contribution]:
-    """All but those of an encoder's numbers."""
+    """All but those of an encoder's numbers and embeddings."""
     names = record.feature_names
     first = len(record.encoder.owners) if record.encoder else 0
+    end = record.encoder.n_exact if record.encoder else record.n_features
     for position in np.flatnonzero(label != rival):
         prefix = f"position {position}: " if record.options.sequential else ""
         row = rows[position]
@@ -46,11 +47,22 @@ def of_features(
             record, label[position], rival[position], np.append(row.indices, -1)
         ).tolist()
         for column, value, weight in zip(row.indices, row.data.tolist(), weights, strict=True):
-            if column >= first:
+            if first <= column < end:
                 name = names[column] if names else f"x{column}"
                 yield Contribution(prefix + name, value, value * weight)
         if record.options.fit_intercept:
             yield Contribution(f"{prefix}(intercept)", 1.0, last)
+
+
+def of_embeddings(
+    record: Record, features: sparse.csr_matrix, label: int, rival: int
+) -> Iterator[Contribution]:
+    """One for each text of one row. Its value is the embedding's length."""
+    assert record.encoder
+    for number, (name, size) in enumerate(record.encoder.embedded):
+        own = record.encoder.n_exact + number * size + np.arange(size)
+        if (vector := features[:, own].toarray()[0]).any():
+            yield Contribution(name, 1.0, float(vector @ difference(record, label, rival, own)))
 
 
 def of_numbers(

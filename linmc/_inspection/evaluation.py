@@ -28,7 +28,7 @@ from linmc._inspection.subjects import HowToRead, encoded, read_for, record_of
 from linmc._inspection.tested import Tested
 from linmc._model import Counts, Record, class_table
 from linmc._schema.groups import Groups
-from linmc._training import columns_in_full, digest_for
+from linmc._training import columns_in_full, digest_for, hashable
 from linmc.datasets import Dataset
 
 _CLASSES_SHOWN = 60
@@ -175,7 +175,7 @@ class Evaluation(Result):
 def _certificate(tested: Tested, data: Dataset, independent: bool) -> HoldOut | NoBound:
     """The test data count by the rules of a reserve."""
     record, sample, trained = tested.record, tested.sample, tested.record.provenance
-    prints, groups = fingerprints(sample.X), data.groups
+    prints, groups = fingerprints(hashable(sample, record.encoder).X), data.groups
     if _is_training_file(record, sample) or (
         trained.sketch is not None and overlaps(trained.sketch, prints)
     ):

@@ -17,6 +17,7 @@ from linmc._inspection.contributions import (
     Contribution,
     Effect,
     difference,
+    of_embeddings,
     of_features,
     of_numbers,
 )
@@ -43,7 +44,7 @@ def explain(
 
     The result has `label`, `rival`, `lead` and `contributions`, which sum to the lead. Each is a
     feature's value times the difference between its two weights. A column of numbers has one,
-    curve included, and its `cell`.
+    curve included, and its `cell`. So has a text's embedding, without a cell.
     """
     record = record_of(model)
     if plot is not None:
@@ -89,6 +90,7 @@ class Explanation(Result):
         self._effects: list[Effect] = []
         if record.encoder:
             weights = difference(record, label[0], rival[0], np.arange(len(record.encoder.owners)))
+            self._terms += of_embeddings(record, rows, label[0], rival[0])
             for term, effect in of_numbers(record.encoder, raw, rows, weights):
                 self._terms.append(term)
                 self._effects += [effect] if effect else []

@@ -16,6 +16,7 @@ from msgspec.structs import replace as changed
 from linmc._base.frontend import BoundWarning
 from linmc._base.messages import counted
 from linmc._certificates import Guarantee, NotProvedError, Reserve
+from linmc._inspection.refit import NOISE
 from linmc._learners import EXACT, Check
 from linmc._model import Record
 from linmc._training import Setting, Trained, TrainingSet, fit, run
@@ -27,7 +28,8 @@ def replay(stored: Trained, reserve: Reserve, *, audited: bool) -> Iterator[Chec
     """`audited` says that the stored weights are proved near the optimum."""
     record, data, job, plan = stored.record, stored.data, stored.job, reserve.plan
     guarantee = record.proof.guarantee
-    if not (guarantee and guarantee.thresholds):  # only a list of thresholds takes another fit
+    # Only a list of thresholds takes another fit. But any guarantee takes room in the file.
+    if not (guarantee and guarantee.thresholds) and record.options.max_size is None:
         plan = changed(plan, promise=None)
     options = replace(record.options, backend=job.backend)
     delta = guarantee.delta if guarantee else record.delta
@@ -50,7 +52,8 @@ def replay(stored: Trained, reserve: Reserve, *, audited: bool) -> Iterator[Chec
         yield _about_choice(record, fresh)
     off = fresh.solution.weights.distance(record.solution.weights)
     source = f"a fresh fit on the {record.n_trained:,} training examples"
-    if exact := off <= EXACT:
+    exact = off <= EXACT and not record.embedding
+    if off <= (NOISE if record.embedding else EXACT):
         yield Check("replay", True, f"{source} gives the same weights (off by {off:.1e})")
     else:
         stated, found = (_faults(one, reserve, guarantee) for one in (stored, again))

@@ -1,8 +1,10 @@
 """What a model is asked to be: the options that decide its weights."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Real
 from typing import TypeGuard
 
@@ -15,6 +17,9 @@ from linmc.maps import ConstrainedWords, FeatureMap, Multivector, Words
 
 LATTICE = tuple(10 ** (j / 2) for j in range(-24, 25))
 """The values that C="auto" searches. They are fixed, so that a bound can pay for them all."""
+
+_FLAGS = "average", "fit_intercept", "balanced", "sequential", "agnostic", "plain", "exact"
+_SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]+)?) ?(?:([kmg])(i?))?b?", re.IGNORECASE)
 
 Label = str | int | float
 Constraints = str | Sequence[tuple[Label, Label]] | None
@@ -40,6 +45,8 @@ class Options:
     plain: bool = True  # no features are chosen by validation
     constraints: Constraints = None
     forbidden: tuple[tuple[int, int], ...] = ()  # those, by class number; -1 is the start
+    exact: bool = True  # the weights are kept to the last bit, however many they are
+    max_size: int | None = None  # of the model's file, in bytes
 
     def __post_init__(self) -> None:
         choice("learner", self.learner, "min-norm", "perceptron", "logistic")
@@ -51,13 +58,14 @@ class Options:
             "max_iter": integer("max_iter", self.max_iter, 1, 2**63 - 1),
             "seed": None if self.seed is None else integer("the seed", self.seed, 0, 2**32 - 1),
             "scale": None if self.scale is None else flag("scale", self.scale),
+            "max_size": None if self.max_size is None else _bytes(self.max_size),
             "constraints": _constraints(self.constraints),
             "forbidden": tuple(
                 (integer("forbidden", before, -1), integer("forbidden", after, 0))
                 for before, after in self.forbidden
             ),
         }
-        for name in ("average", "fit_intercept", "balanced", "sequential", "agnostic", "plain"):
+        for name in _FLAGS:
             plain[name] = flag(name, getattr(self, name))
         for name, value in plain.items():
             object.__setattr__(self, name, value)
@@ -115,6 +123,19 @@ def candidates(C: object) -> tuple[float, ...]:
     if len(found) > 1 and math.isinf(found[-1]):
         raise ValueError("The values of C to choose among must be finite.")
     return found
+
+
+def _bytes(size: object) -> int:
+    """From a number, or a text such as 800kB or 1.5MiB."""
+    whole = _is_real(size) and math.isfinite(size) and size == int(size)
+    if found := _SIZE.fullmatch(f"{size:.0f}" if whole else str(size).strip()):
+        number, prefix, binary = found.groups()
+        unit = (1024 if binary else 1000) ** " kmg".index((prefix or " ").lower())
+        if (prefix or number.isdecimal()) and (n := int(Decimal(number) * unit)):
+            return n
+    raise ValueError(
+        f"{option('max_size')} must be bytes, or a size such as 800kB, not {size!r:.40}."
+    )
 
 
 def _is_real(value: object) -> TypeGuard[float]:

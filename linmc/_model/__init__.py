@@ -3,7 +3,7 @@
 from linmc._model import container, statements
 from linmc._model.attributes import FittedAttributes
 from linmc._model.description import describe_options, read_options
-from linmc._model.file import plain_schema, read_record, write_record
+from linmc._model.file import file_of, plain_schema, read_record, room_for_proof, write_record
 from linmc._model.inputs import (
     are_tokens,
     check_read_alike,
@@ -33,6 +33,7 @@ __all__ = [
     "coverage",
     "describe_options",
     "features_of",
+    "file_of",
     "has_feature_dicts",
     "load",
     "plain_schema",
@@ -40,6 +41,7 @@ __all__ = [
     "predictor_of",
     "read_options",
     "read_record",
+    "room_for_proof",
     "sets_in",
     "statements",
     "tokenised",

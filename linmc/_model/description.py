@@ -78,7 +78,7 @@ class Description(Stored, frozen=True, kw_only=True):
     group_guessed: bool = False
 
     feature_names: tuple[str, ...] | None
-    vocabulary: tuple[str, ...] | None
+    vocabulary: tuple[str, ...] | None = None
     schema: dict[str, object] | None
     reading: Reading
     encoder: dict[str, object] | None = None

@@ -1,5 +1,6 @@
 """A model's record as a file, and back. docs/model-file.md describes the contents."""
 
+import json
 import math
 import os
 from dataclasses import replace
@@ -8,10 +9,11 @@ import numpy as np
 from msgspec import convert, to_builtins
 
 from linmc._base import atomic
-from linmc._certificates import Proof, Reserve
+from linmc._base.labelled import Labelled
+from linmc._certificates import Proof, Reserve, ReservePlan, n_counters
 from linmc._features import Encoder
 from linmc._learners import Options, Solution, Weights
-from linmc._model import container
+from linmc._model import container, packing
 from linmc._model.description import (
     ClassList,
     Description,
@@ -22,6 +24,7 @@ from linmc._model.description import (
 from linmc._model.migration import migrated
 from linmc._model.record import Provenance, Record
 from linmc._schema.features import Attributes, Columns, Features, Positions
+from linmc._schema.groups import Groups
 from linmc._schema.schema import Schema
 
 Tensors = dict[str, np.ndarray]
@@ -29,6 +32,8 @@ Tensors = dict[str, np.ndarray]
 _PROVENANCE = "shares", "is_sparse", "coarse", "independent", "group", "group_guessed"
 _PROVENANCE_TENSORS = "example_weight", "class_weight", "sketch", "groups"
 _SOLUTION = "converged", "n_iter", "objective", "gap", "backend"
+_NUMBERINGS = "kept", "reserved", "picked_in", "groups"  # stored in the narrowest type that will do
+_PROOF_BYTES, _GUARANTEE_BYTES = 1600, 1600  # at most, in the header, apart from any names
 _READING = dict.fromkeys(("format", "label", "delimiter", "decimal", "encoding"), str) | {
     "ignore": list,
     "text": list,
@@ -53,6 +58,10 @@ def plain_schema(
 
 
 def write_record(record: Record, path: atomic.Path) -> None:
+    atomic.write(path, file_of(record))
+
+
+def file_of(record: Record) -> bytes:
     solution, reserve, provenance, proof = (
         record.solution,
         record.reserve,
@@ -80,16 +89,47 @@ def write_record(record: Record, path: atomic.Path) -> None:
         **{name: getattr(solution, name) for name in _SOLUTION},
         **{name: getattr(provenance, name) for name in _PROVENANCE},
     )
-    weights = solution.weights.shrunk()
+    described = to_builtins(description)
     tensors = {
-        "weights" if weights.places is None else "weight_values": weights.values,
-        "weight_places": weights.places,
+        **_weight_tensors(solution.weights.shrunk(), record.is_rounded),
+        "vocabularies": packing.take_vocabularies(described),
         "kept": solution.kept,
         **({"reserved": reserve.rows, "picked_in": reserve.picked_in} if reserve else {}),
         **{name: getattr(provenance, name) for name in _PROVENANCE_TENSORS},
     }
     present = {name: array for name, array in tensors.items() if array is not None}
-    atomic.write(path, container.encode("model", to_builtins(description), present))
+    for name in present.keys() & _NUMBERINGS:
+        present[name] = present[name].astype(np.min_scalar_type(present[name].max(initial=0)))
+    return container.encode("model", described, present)
+
+
+def room_for_proof(
+    sample: Labelled, n_classes: int, groups: Groups, plan: ReservePlan | None
+) -> int:
+    """The most bytes that certifying adds to a file, whatever the reserve may show."""
+    n_examples = len(sample)
+    row = np.min_scalar_type(n_examples).itemsize
+    names = [groups.name, groups.candidates, *[to_builtins(plan and plan.promise)] * 2]
+    room = _PROOF_BYTES + 2 * len(json.dumps(names)) + 4 * n_counters(n_examples)
+    room += n_classes * (3 * len(str(len(sample.labels))) + 5)  # the counts by class
+    room += row * n_examples * (groups.codes is not None and groups.name is None)
+    if plan:
+        each = row + np.min_scalar_type(plan.rounds + 1).itemsize
+        room += each * len(plan.split(n_examples, groups).held_out)
+        room += _GUARANTEE_BYTES * bool(plan.promise)
+    return room
+
+
+def _weight_tensors(weights: Weights, rounded: bool) -> Tensors:
+    values, places = weights.values, weights.places
+    with np.errstate(over="ignore"):
+        short = rounded and np.array_equal(values, values.astype(np.float32))
+    if places is None and not short:
+        return {"weights": values}
+    tensors = {"weight_values": packing.packed(values, "<f4") if short else values}
+    if places is not None:
+        tensors["weight_steps"] = packing.packed(np.diff(places, prepend=0), "<i4")
+    return tensors
 
 
 def read_record(path: atomic.Path) -> Record:
@@ -98,6 +138,12 @@ def read_record(path: atomic.Path) -> Record:
     with container.damage_reported("model", name):
         if version < 3:
             found = migrated(found, tensors["picked_in"].tolist() if "picked_in" in tensors else [])
+        if "vocabularies" in tensors:
+            found = convert(found, dict[str, object])
+            packing.restore_vocabularies(found, tensors["vocabularies"])
+        for key in tensors.keys() & _NUMBERINGS:
+            _require(tensors[key].dtype.kind in "iu", key)
+            tensors[key] = tensors[key].astype(np.int64)
         record = _record(convert(found, Description), tensors)
         _check(record)
     return replace(record, old_file=version < 3)
@@ -152,13 +198,15 @@ def _record(found: Description, tensors: Tensors) -> Record:
 
 
 def _weights(tensors: Tensors, options: Options, n_features: int, n_classes: int) -> Weights:
-    size = options.n_weights(n_features, n_classes)
-    if "weight_places" not in tensors:
-        _require(_is_vector(tensors["weights"], size), "weights")
-        return Weights(size, tensors["weights"])
-    places, values = tensors["weight_places"], tensors["weight_values"]
-    _require(size < 2**31 and _are_places(places, size, np.int32), "weight_places")
-    _require(_is_vector(values, len(places)), "weight_values")
+    size, places = options.n_weights(n_features, n_classes), None
+    name = "weight_values" if "weight_values" in tensors else "weights"
+    values = tensors[name]
+    if name == "weight_values" and values.dtype == np.uint8:
+        values = packing.unpacked(values, "<f4").astype(np.float64)
+    if "weight_steps" in tensors:
+        places = packing.unpacked(tensors["weight_steps"], "<i4").cumsum(dtype=np.int32)
+        _require(size < 2**31 and _are_places(places, size, np.int32), "weight_steps")
+    _require(_is_vector(values, size if places is None else len(places)), name)
     return Weights(size, values, places)
 
 

@@ -8,11 +8,13 @@ import numpy as np
 
 from linmc._base.labelled import Labelled, LabelledSequences
 from linmc._certificates import Count, Proof, Reserve, Share, Size, Stored
-from linmc._features import Encoder, Vocabulary
+from linmc._features import Embedding, Encoder, Vocabulary
 from linmc._learners import Learner, Options, Solution, learner_of
 from linmc._model.predictor import Predictor, predictor_of
 from linmc._schema.features import Attributes
 from linmc._schema.schema import Schema
+
+_FEWEST_ROUNDED = 10_000  # weights. Fewer take little room as they are
 
 Reading = dict[str, str | bool | list[str]]
 """The options of `linmc.datasets.read` that were given."""
@@ -121,6 +123,16 @@ class Record:
     @cached_property
     def n_features(self) -> int:
         return (self.encoder or self.schema).n_features
+
+    @property
+    def is_rounded(self) -> bool:
+        """Whether the weights went through the shrinking."""
+        many = self.solution.weights.size >= _FEWEST_ROUNDED
+        return self.options.max_size is not None or (many and not self.options.exact)
+
+    @property
+    def embedding(self) -> Embedding | None:
+        return self.encoder.embedding if self.encoder else None
 
     @property
     def n_trained(self) -> int:

@@ -14,12 +14,11 @@ from msgspec.structs import replace as changed
 
 from linmc._base import atomic
 from linmc._base.frontend import Stopped, frontend, handling, option
-from linmc._base.labelled import Labelled
-from linmc._certificates import digest
 from linmc._learners import Options
 from linmc._model import container, describe_options, read_options
 from linmc._peers import Peers
 from linmc._solvers import Job, Progress, State
+from linmc._training.encoding import Encoded
 from linmc._training.validation import Comparison
 
 
@@ -55,17 +54,17 @@ class Checkpoint:
         """Whether the run began in a release whose seeds drew other reserves."""
         return bool(self._found and self._found.plain_seed)
 
-    def open(self, sample: Labelled, options: Options) -> tuple[State | None, list[Comparison]]:
+    def open(self, encoded: Encoded, options: Options) -> tuple[State | None, list[Comparison]]:
         """The state of the last fit, if that has begun; and the comparisons, to be added to."""
-        ours, digests, found = (
-            describe_options(options),
-            self.peers.gather(digest(sample)),
-            self._found,
-        )
+        ours, found = describe_options(options), self._found
+        digests = self.peers.gather(encoded.digest())
+        if encoded.encoder and encoded.encoder.embedding:
+            digests = [*digests, encoded.encoder.embedding.digest]
         self._now = _Progress(ours, digests, found.comparisons if found else [], self.plain_seed)
         if found:
             # A run that ran out of passes may be given more, and any engine can go on from it.
-            names = ours.keys() - {"max_iter", "backend"}
+            # The shrinking comes after all that is saved.
+            names = ours.keys() - {"max_iter", "backend", "exact", "max_size"}
             others = [name for name in ours if name in names and found.options[name] != ours[name]]
             if others or found.digests != digests:
                 raise self._refusal(others)
@@ -103,10 +102,10 @@ class Checkpoint:
 
 
 def resumed(
-    job: Job, checkpoint: Checkpoint | None, sample: Labelled, options: Options
+    job: Job, checkpoint: Checkpoint | None, encoded: Encoded, options: Options
 ) -> tuple[Job, list[Comparison]]:
     """The job that goes on from the checkpoint, and the comparisons that are done."""
-    state, comparisons = checkpoint.open(sample, options) if checkpoint else (None, [])
+    state, comparisons = checkpoint.open(encoded, options) if checkpoint else (None, [])
     return replace(job, start=state, resume=True) if state else job, comparisons
 
 

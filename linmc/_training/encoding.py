@@ -5,13 +5,14 @@ classes, the encoder of a table, and balanced class weights.
 """
 
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from linmc._base.arrays import Matrix
 from linmc._base.labelled import Labelled, LabelledSequences
 from linmc._base.limits import memory, require_memory
-from linmc._certificates import fingerprints
+from linmc._certificates import digest, fingerprints
 from linmc._features import Cells, Encoder, Recipe
 from linmc._learners import Options
 from linmc._model import Record
@@ -29,15 +30,37 @@ class Encoded:
     encoder: Encoder | None
     class_weight: np.ndarray | None
 
+    def digest(self) -> str:
+        """Of the training rows."""
+        return digest(hashable(self.sample, self.encoder))
+
     def fingerprints(self) -> np.ndarray:
         """Of all rows."""
         if self.rows is None:
-            return fingerprints(self.whole.X)
+            return self._prints(self.whole)
         found = np.empty(len(self.whole), np.uint64)
-        found[self.rows] = fingerprints(self.sample.X)
+        found[self.rows] = self._prints(self.sample)
         if len(others := np.delete(np.arange(len(found)), self.rows)):
-            found[others] = fingerprints(self.whole.take(others).X)
+            found[others] = self._prints(self.whole.take(others))
         return found
+
+    def narrowed(self, encoder: Encoder) -> "Encoded":
+        """With the features of an encoder that has fewer n-grams."""
+        assert self.encoder
+        columns, X = np.flatnonzero(self.encoder.shared_with(encoder)), self.whole.X
+        X = replace(X, encoder=encoder) if isinstance(X, _OnDemand) else self.whole.rows[:, columns]
+        sample = replace(self.sample, X=self.sample.rows[:, columns])
+        return replace(self, sample=sample, whole=replace(self.whole, X=X), encoder=encoder)
+
+    def _prints(self, sample: Labelled) -> np.ndarray:
+        return fingerprints(hashable(sample, self.encoder).X)
+
+
+def hashable(sample: Labelled, encoder: Encoder | None) -> Labelled:
+    """Without the embeddings, whose last bits vary. The n-grams stand for the texts."""
+    if encoder is None or encoder.embedding is None:
+        return sample
+    return replace(sample, X=sample.rows[:, : encoder.n_exact])
 
 
 @dataclass(frozen=True)
@@ -61,7 +84,9 @@ def encode(
     """`rows` are those to train on, by default all. `recipe` matters if there is an encoder."""
     whole, encoder, class_weight = data.sample, None, data.class_weight
     if options.encodes(data.schema):
-        encoder = Encoder.of(data.cells, data.schema, recipe, rows)
+        encoder = Encoder.of(data.cells, data.schema, recipe, rows, data.embedding)
+        if data.embedding:  # all at once, under one progress bar
+            data.embedding.of([*chain.from_iterable(data.cells.texts)])
         X = encoder.encode(data.cells) if rows is None else _OnDemand(encoder, data.cells)
         whole = replace(whole, X=X)
     sample, whole = _split(whole, rows)

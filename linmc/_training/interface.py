@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from linmc._base.frontend import frontend, option, warn
 from linmc._certificates import Label, Promise
-from linmc._learners import Constraints, check_labels
+from linmc._features import Embedding
+from linmc._learners import Constraints, check_labels, learner_of
 from linmc._model import Model, Reading
 from linmc._peers import Peers
 from linmc._schema.groups import Groups
@@ -53,6 +54,8 @@ def train(
     agnostic: bool = False,
     scale: bool | None = None,
     plain: bool = False,
+    embed: str | os.PathLike[str] | None = None,
+    max_size: int | str | None = None,
     no_intercept: bool = False,
     tol: float | None = None,
     max_iter: int = 1000,
@@ -118,6 +121,12 @@ def train(
         weight of the other columns beside a text, wherever C is searched by default.
     plain
         Choose no features: no curves, full weight, and scaling in a table with more than numbers.
+    embed
+        Add a sentence embedding of each text column: a repository on huggingface.co, or a folder,
+        with an ONNX model and a tokenizer. It needs the extra `embed`.
+    max_size
+        The most bytes that the saved model may take, or a text such as "800kB". Weights and n-grams
+        are pruned before the reserve is opened, so the bound is for the small model.
     no_intercept
         Add no constant feature.
     tol, max_iter
@@ -167,6 +176,8 @@ def train(
         max_iter=max_iter,
         scale=scale,
         plain=plain,
+        embed=embed,
+        max_size=max_size,
         no_intercept=no_intercept,
         average=average,
         shuffle=shuffle,
@@ -213,7 +224,8 @@ def train(
     run = replace(trained.record.run, seconds=time.perf_counter() - started)
     for warning in diagnose(trained):
         warn(warning)
-    return Model(replace(trained.record, run=run))
+    encoder = trained.record.encoder and trained.record.encoder.remembering(False)
+    return Model(replace(trained.record, run=run, encoder=encoder))
 
 
 def _train(
@@ -234,9 +246,13 @@ def _train(
         )
     peers.attempt(lambda: check_labels(sample, options.constraints, data.lines))
     plan = request.plan(sample, data.schema, options)
+    options = replace(options, exact=not (plan and learner_of(options).wants_reserve))
     if plan and checkpoint:
         plan = changed(plan, plain_seed=checkpoint.plain_seed)
     groups = Groups() if request.independent and data.groups.candidates else data.groups
-    training_set = TrainingSet(sample, data.schema, reading, groups, request.independent)
+    embedding = None if request.embed is None else Embedding.named(request.embed).remembering()
+    training_set = TrainingSet(
+        sample, data.schema, reading, groups, request.independent, embedding=embedding
+    )
     setting = pipeline.Setting(Job(n_devices=request.devices), peers, checkpoint)
     return pipeline.run(training_set, options, plan, request.delta, setting)

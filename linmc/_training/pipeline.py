@@ -17,12 +17,11 @@ from linmc._certificates import (
     NoBound,
     Proof,
     ReservePlan,
-    digest,
     fit_around,
     is_worth_threads,
 )
 from linmc._learners import Options, Solution, check_labels, forbidden_pairs, learner_of
-from linmc._model import Provenance, Record, Run
+from linmc._model import Provenance, Record, Run, room_for_proof
 from linmc._peers import ALONE, Peers, Shares
 from linmc._solvers import Job, NotSeparableError, PrecisionError
 from linmc._training.checkpoint import Checkpoint, resumed, supervised
@@ -30,6 +29,7 @@ from linmc._training.diagnosis import about_precision
 from linmc._training.encoding import Encoded, encode, plain_recipe
 from linmc._training.reading import TrainingSet
 from linmc._training.search import choose
+from linmc._training.shrinking import shrink
 from linmc._training.trained import Trained
 
 MAX_WEIGHTS = 2**31 - 1
@@ -51,13 +51,19 @@ def run(
     if plan is None:
         return fit(data, options, None, setting).certified(None, delta)
     trained, reserve = fit_around(
-        plan, len(data.sample), data.groups, lambda rows: fit(data, options, rows, setting)
+        plan, len(data.sample), data.groups, lambda rows: fit(data, options, rows, setting, plan)
     )
     return trained.certified(reserve, delta)
 
 
-def fit(data: TrainingSet, options: Options, rows: np.ndarray | None, setting: Setting) -> Trained:
-    """Encode, choose and solve, with a look at these rows alone; by default at all."""
+def fit(
+    data: TrainingSet,
+    options: Options,
+    rows: np.ndarray | None,
+    setting: Setting,
+    plan: ReservePlan | None = None,
+) -> Trained:
+    """Encode, choose, solve and shrink, with a look at these rows alone; by default at all."""
     peers = setting.peers
     encoded = encode(data, options, rows, plain := plain_recipe(options), peers)
     peers.attempt(partial(_check, encoded, options, setting.job))
@@ -65,7 +71,7 @@ def fit(data: TrainingSet, options: Options, rows: np.ndarray | None, setting: S
     options = replace(options, forbidden=forbidden)
 
     job = replace(setting.job, across_processes=peers.size > 1, backend=options.backend)
-    job, journal = resumed(job, setting.checkpoint, encoded.sample, options)
+    job, journal = resumed(job, setting.checkpoint, encoded, options)
     try:
         with supervised(job, setting.checkpoint) as (job, save):
             recipe, C, errors, start = choose(data, encoded, options, job, peers, journal)
@@ -98,6 +104,15 @@ def fit(data: TrainingSet, options: Options, rows: np.ndarray | None, setting: S
         proof=Proof(NoBound.because(Cause.RESERVED)),
         run=Run(found.device, cross_validation=errors),
     )
+    spare = 0
+    if options.max_size is not None:
+        spare = room_for_proof(data.sample, len(sample.classes), data.groups, plan)
+    record = shrink(record, sample, spare)
+    if record.encoder and record.n_features < sample.n_features:
+        encoded = encoded.narrowed(record.encoder)
+        sample, prints = encoded.sample, encoded.fingerprints()
+        provenance = replace(record.provenance, shares=((len(sample), encoded.digest()),))
+        record = replace(record, provenance=provenance)
     shares = Shares([sample], peers), Shares([encoded.whole], peers)
     return Trained(record, data, rows, *shares, peers.join(prints), setting.job, found)
 
@@ -109,7 +124,7 @@ def _hashing(encoded: Encoded) -> Callable[[], tuple[str, np.ndarray]]:
     """
 
     def hashes() -> tuple[str, np.ndarray]:
-        return digest(encoded.sample), encoded.fingerprints()
+        return encoded.digest(), encoded.fingerprints()
 
     return (
         in_background(hashes)
@@ -132,10 +147,12 @@ def _check(encoded: Encoded, options: Options, job: Job) -> None:
     advice = "Use fewer features, and check that the labels are classes rather than identifiers."
     if n_weights > MAX_WEIGHTS:
         raise ValueError(f"{problem}, and the limit is {MAX_WEIGHTS:,}. {advice}")
-    if (needed := learner_of(options).peak_memory(sample, encoded.whole, job)) > memory():
+    held = sample if encoded.encoder else encoded.whole  # other rows are encoded on demand
+    if (needed := learner_of(options).peak_memory(sample, held, job)) > memory():
         raise ValueError(
             f"{problem}. Training them needs about {size(needed)} of memory, and this machine "
             f"has {size(memory())}. {advice}"
         )
-    frontend().check_room(8 * min(n_weights, sample.rows.size))  # the rest may well be zeros
+    n_filled = min(n_weights, sample.rows.size)  # the rest may well be zeros
+    frontend().check_room(min(8 * n_filled, options.max_size or 8 * n_filled))
     check_labels(sample, options.constraints)

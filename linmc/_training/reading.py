@@ -15,7 +15,7 @@ from linmc._base.labelled import Labelled
 from linmc._base.labels import check_classes, flat_labels
 from linmc._base.sequences import Sequences, as_list
 from linmc._certificates import Raw
-from linmc._features import Cells, ColumnPlan, vectorise
+from linmc._features import Cells, ColumnPlan, Embedding, vectorise
 from linmc._model import (
     Reading,
     Record,
@@ -55,6 +55,7 @@ class TrainingSet:
     groups: Groups = field(default_factory=Groups)
     independent: bool = False
     class_weight: np.ndarray | None = None  # if the sample's weights include one
+    embedding: Embedding | None = None
 
     @cached_property
     def cells(self) -> Cells:

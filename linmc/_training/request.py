@@ -33,6 +33,8 @@ class Request:
     max_iter: int
     scale: bool | None
     plain: bool
+    embed: str | os.PathLike[str] | None
+    max_size: int | str | None
     no_intercept: bool
     average: bool
     shuffle: int | None
@@ -94,6 +96,7 @@ class Request:
             agnostic=self.agnostic,
             scale=self.scale,
             constraints=self.constraints,
+            max_size=self.max_size,  # type: ignore[arg-type]
         )
         return replace(options, tol=learner_of(options).tol if self.tol is None else self.tol)
 
@@ -106,15 +109,29 @@ class Request:
         for name, given in (for_rows if schema.sequential else for_sequences).items():
             if given:
                 raise ValueError(f"{option(name)} is for {wanted}, and the data are {held}.")
+        if self.embed is not None and not (
+            schema.needs_encoder and ColumnPlan(schema.features).texts
+        ):
+            raise ValueError(
+                f"{option('embed')} is for a table with a column of text, and these data have "
+                f"none. {option('text')} names one."
+            )
 
     def plan(self, sample: Labelled, schema: Schema, options: Options) -> ReservePlan | None:
         """By default a fifth of the examples is set aside, where the bound needs that."""
         m, share = len(sample), self.reserve
         if share is None:
-            suits = self._is_ordinary(sample) and learner_of(options).wants_reserve
+            needed = learner_of(options).wants_reserve or self.embed is not None
+            suits = self._is_ordinary(sample) and needed
             wanted = self._uses_reserve or suits
             share = min(USUAL_SHARE, MOST_RESERVED / m) * wanted
         if not share:
+            keeps = learner_of(options).keeps and not options.average and self.embed is None
+            if keeps and self.max_size is not None:
+                raise ValueError(
+                    f"{option('max_size')} changes the weights, and without a reserve this model's "
+                    f"bound rests on the exact ones. Try {option('reserve', USUAL_SHARE)}."
+                )
             return None
         plan, promise = self._plan(float(share)), self.promise
         if promise and promise.label is not None:  # the command spells it as the file does
@@ -163,6 +180,11 @@ class Request:
             "A reserve and {group} are for one process. With several, hold out a test file.": (
                 shared and (bool(self.reserve) or self._uses_reserve or self.grouped)
             ),
+            "{max_size} is for one process.": shared and self.max_size is not None,
+            "{embed} must name a repository or a folder.": not isinstance(
+                self.embed, str | os.PathLike | None
+            )
+            or self.embed == "",
             "{coordinator}, {processes} and {process_id} go together.": 0 < cluster.count(None) < 3,
             "{coordinator} must be HOST:PORT, with a port from 1 to 65535.": (
                 self.coordinator is not None and not _is_address(self.coordinator)

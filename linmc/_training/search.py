@@ -21,7 +21,7 @@ from linmc._learners import LATTICE, Options
 from linmc._peers import Peers
 from linmc._schema.groups import Groups
 from linmc._solvers import Job, State
-from linmc._training.encoding import Encoded, encode, plain_recipe
+from linmc._training.encoding import Encoded, encode, hashable, plain_recipe
 from linmc._training.reading import TrainingSet, columns_in_full
 from linmc._training.validation import Comparison, Folds, Trial, Validation
 
@@ -183,7 +183,7 @@ def _share_a_unit(encoder: Encoder) -> bool:
 
 def _copies(data: TrainingSet, encoded: Encoded) -> np.ndarray | None:
     """The fingerprints of the training rows, if some of them may be copies of others."""
-    prints = fingerprints(encoded.sample.X)
+    prints = fingerprints(hashable(encoded.sample, encoded.encoder).X)
     if data.independent or len(np.unique(prints)) == len(prints):
         return None
     X = columns_in_full(data.sample.X, data.schema)

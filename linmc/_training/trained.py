@@ -7,13 +7,25 @@ from functools import cached_property
 import numpy as np
 
 from linmc._base.labelled import Labelled
-from linmc._certificates import Proof, Prover, Reserve, Sampling, Scored, digest, sketch
+from linmc._certificates import (
+    Cause,
+    NoBound,
+    Proof,
+    Prover,
+    Reserve,
+    Sampling,
+    Scored,
+    digest,
+    sketch,
+)
 from linmc._learners import Solution
 from linmc._model import Counts, Record, Summary
 from linmc._peers import Shares
 from linmc._schema.groups import Groups
 from linmc._solvers import Fit, Job
+from linmc._training.encoding import hashable
 from linmc._training.reading import TrainingSet, columns_in_full
+from linmc._training.shrinking import shrunk_like
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +48,8 @@ class Trained:
 
     def compression(self) -> Proof:
         record = self.record
+        if record.embedding:
+            return Proof(self.sampling.fault or NoBound.because(Cause.EMBEDDED))
         fitted = record.encoder.fitted if record.encoder else None
         if not record.options.plain:
             fitted = "the choice of features"
@@ -89,12 +103,14 @@ class Trained:
             yield Scored(scores, true[batch], scores.argmax(axis=1))
 
     def refitted(self, rows: np.ndarray) -> "Trained":
-        """With the features, the classes and the C that it has."""
+        """With the features, the classes, the C and the number of weights that it has."""
         assert self.rows is not None
         record, sample = self.record, self.examples.parts[0].take(self.rows.searchsorted(rows))
         job = replace(self.job, start=None, backend=record.options.backend)
         fit = record.learner.solve(sample, record.solution.C, job)
-        return replace(self, record=replace(record, solution=Solution.of(fit, record.solution.C)))
+        solution = Solution.of(fit, record.solution.C)
+        solution = replace(solution, weights=shrunk_like(record, solution.weights, sample))
+        return replace(self, record=replace(record, solution=solution))
 
     @cached_property
     def _plain(self) -> Record:
@@ -131,6 +147,7 @@ class Trained:
 
 def digest_for(record: Record, sample: Labelled) -> str:
     """That of encoded examples. The labels that the model lacks all count as one."""
+    sample = hashable(sample, record.encoder)
     sample = replace(sample, labels=sample.labels.clip(max=len(record.classes)))
     return digest(sample.stored(as_sparse=record.provenance.is_sparse))
 
