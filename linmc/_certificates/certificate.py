@@ -155,7 +155,7 @@ class Cause(StrEnum):
     GAP = "nothing was set aside to test it, and its duality gap is too wide for a proof without"
     UNCONVERGED = "the fit did not converge"
     ALL_EXAMPLES = "{} depends on all examples, not only on those kept"
-    EMBEDDED = "nothing was set aside to test it, and a proof without needs features that are exact"
+    EMBEDDED = "nothing was set aside to test it, and embeddings vary too much for a proof without"
     ZERO_WEIGHT = "an example with a weight of zero can be wrong without being kept"
     GROUPS = "the rows come in groups, and a bound for new groups needs a reserve"
     UNKNOWN_GROUPS = "rows that share a value of {} may belong together"

@@ -5,6 +5,8 @@ Only an ONNX graph, a tokenizer and settings in JSON are fetched. None of them i
 
 import hashlib
 import json
+import sys
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -29,11 +31,13 @@ class Repository:
     def fetched(cls, name: str, revision: str | None, *, offline: bool = False) -> "Repository":
         """From the hub, or else from the cache. The folder's name is the commit."""
         from huggingface_hub import snapshot_download
+        from huggingface_hub.utils import disable_progress_bars
 
         try:
-            folder = snapshot_download(
-                name, revision=revision, allow_patterns=list(_FILES), local_files_only=offline
-            )
+            with nullcontext() if sys.stderr.isatty() else disable_progress_bars():
+                folder = snapshot_download(
+                    name, revision=revision, allow_patterns=list(_FILES), local_files_only=offline
+                )
         except Exception as error:  # the client's have no narrower base
             cause = str(error).strip().partition("\n")[0]
             raise ValueError(

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Mapping
 from decimal import ROUND_CEILING, Context
 
+import numpy as np
+
 from linmc._base.messages import counted, percent, plural, quoted
 from linmc._base.results import Result, Section, TextTable
 from linmc._certificates import USUAL_SHARE, Advice, NoBound, holdout_bound
@@ -152,6 +154,9 @@ class Report(Result):
         if learner.optimises:
             gap = float(Context(2, ROUND_CEILING).create_decimal(repr(solution.gap)))
             facts["Objective"] = f"{solution.objective:.8g}, at most {gap:g} above the optimum"
+        if (limit := record.options.max_size) is not None:
+            n, size = np.count_nonzero(solution.weights.values), solution.weights.size
+            facts["Shrunk"] = f"to {n:,} of {size:,} weights, for a file of at most {limit:,} bytes"
         if learner.keeps:
             k, m = len(solution.kept), record.n_trained
             facts["Kept"] = f"{k:,} of {counted(m, unit)} ({percent(k / m)})"

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
-from scipy import sparse
 
 from linmc._base.frontend import option
 from linmc._base.labelled import Labelled
@@ -57,7 +56,7 @@ class Shrinker:
         places, values = entries(self.weights)
         rows, options = self.sample.rows, self.options
         squares = (
-            rows.astype(float).power(2) if sparse.issparse(rows) else np.square(rows, dtype=float)
+            np.square(rows, dtype=float) if isinstance(rows, np.ndarray) else rows.power(2, float)
         )
         sizes = np.sqrt(np.append(np.asarray(squares.sum(axis=0)), rows.shape[0]))
         width = rows.shape[1] + options.fit_intercept
@@ -73,27 +72,23 @@ def shrink(record: Record, sample: Labelled, spare: int) -> Record:
         return record
     shrinker = Shrinker(exact, sample, options)
     whole = _with(record, shrinker.rounded(USUAL_BITS))
-    if options.max_size is None or len(file_of(whole)) + spare <= options.max_size:
+    if (limit := options.max_size) is None or len(file_of(whole)) + spare <= limit:
         return whole
 
-    coarse, most, k = (
-        shrinker.rounded(FEWEST_BITS),
-        np.count_nonzero(exact.values),
-        len(record.classes),
-    )
+    coarse, k = shrinker.rounded(FEWEST_BITS), len(record.classes)
+    most = int(np.count_nonzero(exact.values))
     n_steps = max(math.floor(math.log(k / max(most, 1), _STEP)), 0) + 1  # to a weight for a class
 
     def pruned(step: int) -> Record:
         return _without_idle_ngrams(record, shrinker.pruned(coarse, round(most * _STEP**step)))
 
     size = cache(lambda step: len(file_of(pruned(step))) + spare)
-    if size(n_steps - 1) > options.max_size:
+    if size(n_steps - 1) > limit:
         raise ValueError(
-            f"The model cannot be shrunk to {options.max_size:,} bytes: with hardly any weights, "
+            f"The model cannot be shrunk to {limit:,} bytes: with hardly any weights, "
             f"its labels, columns and certificate may still take {size(n_steps - 1):,}. "
             f"Give a larger {option('max_size')}."
         )
-    limit = options.max_size
     return pruned(bisect_left(range(n_steps), True, key=lambda step: size(step) <= limit))
 
 
