@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import linmc
 from benchmarks.guarantees import blobs
 from linmc._certificates import NEVER
-from linmc._learners import Solution
+from linmc._engine import Weights
 from linmc._learners.soft_margin import SoftMargin
 from linmc._model import container
 from tests.forging import contents, forge, places, values
@@ -192,17 +192,16 @@ def test_weights_that_suit_the_reserve_fail_however_near_the_optimum(monkeypatch
     X, y = random.normal(size=(400, 600)), random.integers(2, size=400)
     options = {"C": 1e-9, "min_recall": {1: 0.8}, "no_intercept": True}
     honest, solve = linmc.train(X, y, **options), SoftMargin.solve
-    rows, scores = honest.reserved_, honest.decision_function(X)
+    rows = honest.reserved_
     # The classes now part at a threshold above 0, so the best label is as often wrong as before.
-    wanted = abs(scores).max() * (1 + y[rows]) - scores[rows]
-    lift = np.linalg.lstsq(X[rows], wanted)[0] / 2
+    lift = np.linalg.lstsq(X[rows], 1e-6 * (1 + y[rows]))[0] / 2
 
     def cheat(learner, sample, C, job):
         fit = solve(learner, sample, C, job)
-        w = Solution.of(fit, C).weights.dense + np.r_[-lift, lift]
+        w = fit.weights.dense + np.r_[-lift, lift]
         leads = (2 * sample.labels - 1) * (sample.X @ (w[600:] - w[:600]))
         objective = w @ w / 2 + C * np.maximum(1 - leads, 0).sum()
-        return replace(fit, weights=w, objective=objective, gap=objective * 9e-4)
+        return replace(fit, weights=Weights(len(w), w), objective=objective, gap=objective * 9e-4)
 
     with monkeypatch.context() as patch:
         patch.setattr(SoftMargin, "solve", cheat)
