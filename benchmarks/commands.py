@@ -19,6 +19,7 @@ from . import data
 from .crammer_singer import loosest
 from .measuring import in_turns, main, seconds, table, timed
 
+AS_THE_PEER = "--reserve", 0, "--plain"  # every row is trained on, and nothing is chosen
 FILES = {
     "dna": "dna/dna.scale.gz",
     "clinc150": "clinc150/clinc150.train.svm.gz",
@@ -61,20 +62,8 @@ def row(name: str, C: float) -> list[str]:
             run("liblinear-train", "-s", 4, "-B", 1, "-c", C, "-e", tolerance, "-q", file, theirs)
 
         tolerance = loosest(lambda e: peer(e) or weights_in(theirs), X, y, C)
-        train = (
-            sys.executable,
-            "-m",
-            "linmc",
-            "train",
-            file,
-            "-C",
-            C,
-            "--model",
-            ours,
-            "--reserve",
-            "0",
-        )
-        own = partial(run, *train, NUMBA_CACHE_DIR=f"{folder}/kernels")
+        train = sys.executable, "-m", "linmc", "train", file, "--model", ours, *AS_THE_PEER
+        own = partial(run, *train, "-C", C, NUMBA_CACHE_DIR=f"{folder}/kernels")
         very_first = timed(own, 0).first
         later, elapsed = in_turns(own, partial(peer, tolerance), turns=3)
     times = map(seconds, (elapsed, later))

@@ -6,6 +6,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -13,7 +14,6 @@ from unittest.mock import patch
 import jax
 import numpy as np
 
-from linmc import MinNormClassifier
 from linmc._engine import Processes, connect
 from linmc._solvers import fit_min_norm
 from linmc._solvers.records import Job
@@ -43,9 +43,10 @@ def fit_file(folder: Path, mmap_mode: Any) -> list[str]:
 
     threading.Thread(target=watch, daemon=True).start()
     X, y = np.load(folder / "X.npy", mmap_mode=mmap_mode), np.load(folder / "y.npy")
-    elapsed, _, model = timed(lambda: MinNormClassifier(C=np.inf).fit(X, y), repeats=0)
+    job = Job(memory=1e9)  # so that the file is streamed, however much this machine has
+    elapsed, _, fit = timed(partial(fit_min_norm, Multivector(64, 10), X, y, C=np.inf, job=job), 0)
     name = "memory-mapped" if mmap_mode else "in memory"
-    return [name, seconds(elapsed), f"{peak[0]:.2f} GB", model.n_iter_, f"{model.objective_:.8g}"]
+    return [name, seconds(elapsed), f"{peak[0]:.2f} GB", fit.n_iter, f"{fit.objective:.8g}"]
 
 
 def out_of_core() -> None:

@@ -14,7 +14,7 @@ from linmc import SequenceClassifier, load
 from linmc.datasets import Dataset, read
 
 from . import data, words
-from .commands import run
+from .commands import AS_THE_PEER, run
 from .measuring import afresh, in_turns, main, seconds, table, timed
 
 PASSES = 20
@@ -83,18 +83,7 @@ def command() -> None:
     (X, y), (X_test, y_test) = as_names(train), as_names(test)
     peer, _, tagger = timed(lambda: crfsuite("lbfgs", X, y), repeats=0)
     wrong = np.concatenate([*map(tagger.tag, X_test)]) != np.concatenate(y_test)
-    arguments = (
-        sys.executable,
-        "-m",
-        "linmc",
-        "train",
-        file,
-        "--model",
-        model,
-        "--reserve",
-        "0",
-        "-C1",
-    )
+    arguments = sys.executable, "-m", "linmc", "train", file, "--model", model, "-C1", *AS_THE_PEER
     kernels = f"{words.FOLDER.name}/kernels"
     very_first, later, _ = timed(partial(run, *arguments, NUMBA_CACHE_DIR=kernels))
     error = f"{1 - load(model).score(test.X, test.y):.2%}"

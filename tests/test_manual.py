@@ -21,6 +21,7 @@ from linmc._cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+OTHER_PAGES = [ROOT / "data/README.md", ROOT / "CHANGELOG.md"]
 EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```$", re.M | re.S)
 # These run in this process, which spares their imports. Virtual devices need a new one.
 PLAIN_COMMAND = re.compile(r"^linmc (?!.*--devices)([^|<>$\\\n]*)$", re.M)
@@ -74,7 +75,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "data/README.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, *OTHER_PAGES], ids=lambda page: page.name)
 def test_links_lead_to_files_and_headings(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", EXAMPLE.sub("", text(page))):
         target = page.parent / name if name else page

@@ -132,7 +132,8 @@ def _check(encoded: Encoded, options: Options, job: Job) -> None:
     advice = "Use fewer features, and check that the labels are classes rather than identifiers."
     if n_weights > MAX_WEIGHTS:
         raise ValueError(f"{problem}, and the limit is {MAX_WEIGHTS:,}. {advice}")
-    if (needed := learner_of(options).peak_memory(sample, encoded.whole, job)) > memory():
+    held = sample if encoded.encoder else encoded.whole  # other rows are encoded on demand
+    if (needed := learner_of(options).peak_memory(sample, held, job)) > memory():
         raise ValueError(
             f"{problem}. Training them needs about {size(needed)} of memory, and this machine "
             f"has {size(memory())}. {advice}"
