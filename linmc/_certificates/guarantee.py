@@ -202,10 +202,8 @@ class Guarantee(Stored, frozen=True):
         """The wrong labels, the rows that break it, and the negative of those that keep it."""
         batches = list(batches)
         lead, hit = Leads.of(batches, self.promise, self.target)
-        above, wrong = (
-            lead > self.threshold,
-            sum(np.sum(self.labels(b.scores) != b.true) for b in batches),
-        )
+        above = lead > self.threshold
+        wrong = sum(np.sum(self.labels(b.scores) != b.true) for b in batches)
         broken = hit & ~above if self.promise.by_rank else above & ~hit
         return [int(wrong), int(broken.sum()), -int(np.sum(hit & above))]
 

@@ -78,10 +78,8 @@ def words(delta: float, picture: Path) -> Part:
     letters.fit(np.concatenate(X), np.concatenate(y))
     whole, alone = list(map(np.array, model.predict(X_test))), [letters.predict(x) for x in X_test]
     tested, bound = linmc.evaluate(model, X_test, y_test), model.risk_bound(delta)
-    error, error_alone = (
-        tested.error,
-        float(np.mean(np.concatenate(alone) != np.concatenate(y_test))),
-    )
+    error = tested.error
+    error_alone = float(np.mean(np.concatenate(alone) != np.concatenate(y_test)))
     wrong = round(tested.sequence_error * len(y_test))
     _draw_words(X_test, y_test, whole, alone, picture)
     kept, d = len(model.support_), model.record.solution.weights.size

@@ -56,10 +56,8 @@ class SequenceDecoder:
         for a, b in spans:
             found.append([*islice(ranked(table[a:b]), min(n, 2**62))] if b > a else [(0.0, [])])
         width = max([min(n, 2), *map(len, found)])
-        labels, scores = (
-            np.zeros((width, len(table)), np.int32),
-            np.full((len(found), width), -np.inf),
-        )
+        labels = np.zeros((width, len(table)), np.int32)
+        scores = np.full((len(found), width), -np.inf)
         for (a, b), own, row in zip(spans, found, scores, strict=True):
             row[: len(own)], labels[: len(own), a:b] = zip(*own, strict=True)
         return labels, np.minimum.accumulate(scores, axis=1)  # or rounding could unsort ties

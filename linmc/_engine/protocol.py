@@ -96,7 +96,7 @@ class DualPoint(NamedTuple, Generic[Variables]):
         return self._replace(weights=wider.taken(self.weights, self.support), support=wider)
 
 
-class Evaluation(NamedTuple):
+class OraclePass(NamedTuple):
     """What a pass of the oracle shows about some weights."""
 
     loss: float  # Σ cost × hinge loss
@@ -169,7 +169,7 @@ class Dual(Protocol[Variables]):
 
     def evaluate(
         self, point: DualPoint[Variables], w: Packed, reach: float
-    ) -> tuple[DualPoint[Variables], Evaluation]:
+    ) -> tuple[DualPoint[Variables], OraclePass]:
         """A pass of the oracle. Rivals within `reach` of gaining mass may become candidates.
 
         No other method changes a point's support.
@@ -185,7 +185,7 @@ class Dual(Protocol[Variables]):
 
     def subproblem(self, point: DualPoint[Variables], active: np.ndarray) -> Subproblem: ...
 
-    def is_right(self, w: Packed, evaluation: Evaluation) -> np.ndarray:
+    def is_right(self, w: Packed, evaluation: OraclePass) -> np.ndarray:
         """Where `Engine.margins` with no loss is positive, for the examples that have a cost."""
 
 

@@ -76,10 +76,8 @@ class Suspects(Result):
             for row, line, label, other, by in self._found
         ]
         if self._texts:
-            header, rows = (
-                [*header, "text"],
-                [[*a, b] for a, b in zip(rows, self._texts, strict=True)],
-            )
+            header = [*header, "text"]
+            rows = [[*a, b] for a, b in zip(rows, self._texts, strict=True)]
         yield [TextTable(header, rows, left=len(header))]
         yield [
             f"The model prefers another label for {self._doubted}: those with a negative margin."

@@ -39,18 +39,8 @@ class HardMargin(Learner):
     has_margin, wants_reserve = True, False
 
     def solve(self, sample: Labelled, C: float, job: Job) -> Fit:
-        psi, tol, passes = self._map(sample), self.options.tol, self.options.max_iter
-        solve = fit_agnostic if self.options.agnostic else fit_min_norm
-        return solve(
-            psi,
-            sample.X,
-            sample.y,
-            C=C,
-            tol=tol,
-            max_iter=passes,
-            sample_weight=sample.weight,
-            job=job,
-        )
+        solver = fit_agnostic if self.options.agnostic else fit_min_norm
+        return self._minimise(solver, sample, C, job)
 
     def title(self, solution: Solution) -> str:
         return f"minimum norm, hard margin of {solution.margin:.4g}"
@@ -79,11 +69,9 @@ class HardMargin(Learner):
         self, solution: Solution, shares: Shares, among: np.ndarray | None, job: Job
     ) -> tuple[Check, np.ndarray]:
         """The hard margin of the kept examples, and whether it is the solution."""
-        kept, weights, source = (
-            shares.take(solution.kept),
-            solution.weights.dense,
-            kept_alone(solution),
-        )
+        kept = shares.take(solution.kept)
+        weights = solution.weights.dense
+        source = kept_alone(solution)
         try:
             fit = fit_separable(self._map(kept), kept.X, kept.y, among, self.options.max_iter, job)
         except NotSeparableError:

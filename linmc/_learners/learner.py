@@ -1,6 +1,6 @@
 """What every learner knows: its solver, the certificate that it can give, and its audit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
@@ -46,6 +46,11 @@ class Learner:
     def solve(self, sample: Labelled, C: float, job: Job) -> Fit:
         """One fit, with the sample's weights on its examples."""
         raise NotImplementedError
+
+    def _minimise(self, solver: Callable[..., Fit], sample: Labelled, C: float, job: Job) -> Fit:
+        psi, weight = self._map(sample), sample.weight
+        until = {"tol": self.options.tol, "max_iter": self.options.max_iter}
+        return solver(psi, sample.X, sample.y, C=C, sample_weight=weight, job=job, **until)
 
     def peak_memory(self, sample: Labelled, whole: Labelled, job: Job) -> float:
         """About the most bytes that a process holds while it trains on this part of a sample."""

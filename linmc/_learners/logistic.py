@@ -15,17 +15,7 @@ class LogisticRegression(Learner):
     keeps, has_probabilities, tol = False, True, 1e-4
 
     def solve(self, sample: Labelled, C: float, job: Job) -> Fit:
-        psi, tol, passes = self._map(sample), self.options.tol, self.options.max_iter
-        return fit_logistic(
-            psi,
-            sample.X,
-            sample.y,
-            C=C,
-            tol=tol,
-            max_iter=passes,
-            sample_weight=sample.weight,
-            job=job,
-        )
+        return self._minimise(fit_logistic, sample, C, job)
 
     def title(self, solution: Solution) -> str:
         name = "conditional random field" if self.options.sequential else "logistic regression"

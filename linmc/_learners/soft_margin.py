@@ -35,17 +35,7 @@ _GLANCE = 64  # examples, whose reach mostly shows that the gap proves nothing
 
 class SoftMargin(Learner):
     def solve(self, sample: Labelled, C: float, job: Job) -> Fit:
-        psi, tol, passes = self._map(sample), self.options.tol, self.options.max_iter
-        return fit_min_norm(
-            psi,
-            sample.X,
-            sample.y,
-            C=C,
-            tol=tol,
-            max_iter=passes,
-            sample_weight=sample.weight,
-            job=job,
-        )
+        return self._minimise(fit_min_norm, sample, C, job)
 
     def title(self, solution: Solution) -> str:
         return f"minimum norm, C = {solution.C:g}"

@@ -1,4 +1,4 @@
-"""The one loop over passes, which resumes, reports and stops for every learner."""
+"""The one loop over passes, which resumes, reports and stops for every solver."""
 
 from functools import partial
 from typing import Protocol, TypeVar
@@ -12,7 +12,7 @@ from .records import Fit, Job, Outcome, Progress, State
 S = TypeVar("S")
 
 
-class Learner(Protocol[S]):
+class Solver(Protocol[S]):
     """An algorithm on one sample. S is its state between two passes."""
 
     def start(self, saved: State) -> S:
@@ -32,20 +32,20 @@ class Learner(Protocol[S]):
     def finish(self, state: S) -> Outcome: ...
 
 
-def run(learner: Learner[S], engine: Engine, max_iter: int, job: Job) -> Fit:
+def run(solver: Solver[S], engine: Engine, max_iter: int, job: Job) -> Fit:
     saved = job.start or {}
     n_iter = int(saved["n_iter"]) if saved and job.resume else 0
-    state = learner.start(saved)
+    state = solver.start(saved)
 
     def snapshot(state: S, n_iter: int) -> State:
-        return {**learner.save(state), "n_iter": np.array(n_iter)}
+        return {**solver.save(state), "n_iter": np.array(n_iter)}
 
-    while n_iter < max_iter and not learner.is_done(state):
-        state, n_iter = learner.step(state), n_iter + 1
-        if job.report and not learner.is_done(state):
-            job.report(Progress(n_iter, learner.describe(state), partial(snapshot, state, n_iter)))
+    while n_iter < max_iter and not solver.is_done(state):
+        state, n_iter = solver.step(state), n_iter + 1
+        if job.report and not solver.is_done(state):
+            job.report(Progress(n_iter, solver.describe(state), partial(snapshot, state, n_iter)))
     return Fit(
-        **vars(learner.finish(state)),
+        **vars(solver.finish(state)),
         n_iter=n_iter,
         device=engine.device,
         backend=engine.name,

@@ -24,7 +24,7 @@ from .driver import run
 from .logistic import Logistic, point_at
 from .perceptron import PerceptronLearner
 from .records import Fit, Job
-from .soft import SoftMargin
+from .soft import DualSolver
 
 _PLAIN_JOB = Job()
 
@@ -53,7 +53,7 @@ def fit_min_norm(
     engine = parallel_engine(examples, job.backend, job.n_devices, job.across_processes)
     _check_not_empty(engine, weights)
     with one_blas_thread():
-        return run(SoftMargin(engine, examples, float(C) * weights, tol), engine, max_iter, job)
+        return run(DualSolver(engine, examples, float(C) * weights, tol), engine, max_iter, job)
 
 
 def fit_logistic(

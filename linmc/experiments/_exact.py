@@ -46,10 +46,8 @@ def proper_need(n: int, goal: Goal, rare: float | None = None) -> int:
 
     def formula(a: np.ndarray, most: np.ndarray, less: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         free, takes_heavy = half + a, half / (half + a + 1)
-        light, beside_heavy = (
-            hypergeom.sf(most, free, a, half),
-            hypergeom.sf(less, free, a, half - 1),
-        )
+        light = hypergeom.sf(most, free, a, half)
+        beside_heavy = hypergeom.sf(less, free, a, half - 1)
         return light, takes_heavy * beside_heavy + (1 - takes_heavy) * light
 
     if rare is None:

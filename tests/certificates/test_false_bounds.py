@@ -83,10 +83,8 @@ def test_a_bound_for_groups_needs_a_reserve(customers):
 def test_a_search_does_not_split_a_group():
     """Each group has a feature of its own, so only a split group can beat a coin."""
     random, groups = np.random.default_rng(0), np.repeat(np.arange(100), 4)
-    X, y = (
-        np.eye(100)[groups] * random.uniform(1, 2, (400, 1)),
-        random.integers(2, size=100)[groups],
-    )
+    X = np.eye(100)[groups] * random.uniform(1, 2, (400, 1))
+    y = random.integers(2, size=100)[groups]
     tried = linmc.train(X, y, group=groups, C=[1, 10]).report.cross_validation
     assert min(trial["error"] for trial in tried) > 0.3
     inner = CertifiedClassifier(MinNormClassifier(C=[1, 10])).fit(X, y, groups=groups).estimator_
@@ -160,10 +158,8 @@ def test_a_small_part_of_a_large_training_set_is_noticed():
 
 
 def test_test_rows_count_by_their_groups(customers):
-    model, new = (
-        linmc.train(customers, label="label"),
-        traps.customers_of(np.random.default_rng(1), 60),
-    )
+    model = linmc.train(customers, label="label")
+    new = traps.customers_of(np.random.default_rng(1), 60)
     result = linmc.evaluate(model, new)
     assert result.holdout_bound >= 1 - 0.05 ** (1 / 60) and result.examples == 300
     with pytest.warns(linmc.BoundWarning, match="came in groups"):

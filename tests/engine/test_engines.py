@@ -16,7 +16,7 @@ from linmc._engine.jax import devices
 from linmc._engine.jax.engine import JaxEngine
 from linmc._solvers import fit_min_norm, fit_perceptron
 from linmc._solvers.records import Job
-from linmc._solvers.soft import SoftMargin, newton
+from linmc._solvers.soft import DualSolver, newton
 from linmc.maps import Multivector
 from tests.engine.running import python
 from tests.problems import gaussian, problem
@@ -30,7 +30,7 @@ def test_numba_compiles_nothing_for_a_new_shape():
             fit_perceptron(psi, rows, y, max_iter=3)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(SoftMargin, "_swept_enough", lambda _, gaps: len(gaps) > 3)
+        patch.setattr(DualSolver, "_swept_enough", lambda _, gaps: len(gaps) > 3)
         fit_all(50, 4, 3)
     with install_recorder("numba:compile") as recorder:
         for shape in [(31, 9, 2), (400, 17, 11), (90, 130, 40)]:
@@ -102,15 +102,15 @@ def test_a_newton_step_comes_back_to_the_host_twice(name, monkeypatch):
             return device_get(tree)
 
     psi, X, y = problem(name, 0, noise=0.3)
-    learner = SoftMargin(JaxEngine(1), examples_of(psi, X, y), np.ones(len(y)), tol=1e-12)
-    state = learner.start({})
+    solver = DualSolver(JaxEngine(1), examples_of(psi, X, y), np.ones(len(y)), tol=1e-12)
+    state = solver.start({})
     while not isinstance(state.method, newton.NewtonState):
-        state = learner.step(state)
+        state = solver.step(state)
     monkeypatch.setattr(jax, "device_get", fetch)
     for _ in range(4):
         fetches.clear()
         with jax.transfer_guard_device_to_host("disallow"):
-            state = learner.step(state)
+            state = solver.step(state)
         steps.append(len(fetches))
     assert steps == [2] * 4
 

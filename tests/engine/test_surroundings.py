@@ -91,10 +91,8 @@ def late():
 
 def test_a_fit_goes_on_in_a_thread_that_outlives_the_main_one():
     start = "threading.Thread(target=late).start()"
-    [first_use], [usual, again] = (
-        python(LATE + start).split(),
-        python(f"{LATE}fit(); {start}").split(),
-    )
+    [first_use] = python(LATE + start).split()
+    [usual, again] = python(f"{LATE}fit(); {start}").split()
     assert first_use == usual == again
 
 

@@ -149,10 +149,8 @@ def test_texts_in_a_search_over_a_pipeline(tmp_path):
 def test_a_class_that_only_the_reserve_has_is_wrong_until_it_is_picked():
     X, y = separable()
     model = CertifiedClassifier(KNeighborsClassifier(1)).fit(X, y)
-    row, bound = (
-        model.reserved_[model.predict(X[model.reserved_]) == y[model.reserved_]][0],
-        model.risk_bound(),
-    )
+    row = model.reserved_[model.predict(X[model.reserved_]) == y[model.reserved_]][0]
+    bound = model.risk_bound()
     y[row] = 7
     with pytest.warns(UserWarning, match="Only the reserve has the class '7'"):
         model.fit(X, y)

@@ -69,10 +69,8 @@ def test_the_cases_on_few_points_are_all_that_there_are():
     expected = set()
     for roles, target in product(product("lr-", repeat=4), range(16)):
         light, rest = (tuple(i for i, role in enumerate(roles) if role == r) for r in "lr")
-        evenly, within = (
-            "-" not in roles,
-            not np.delete(as_flags(target, 4), light).any() if light else 0,
-        )
+        evenly = "-" not in roles
+        within = not np.delete(as_flags(target, 4), light).any() if light else 0
         if within and rest and (len(rest) == 1 or evenly):
             expected.add((target, light, rest))
     assert sorted(layouts(4, 1, 0)) == sorted(expected)

@@ -228,10 +228,8 @@ def test_pivoting_and_the_interior_point_agree(seed, n_atoms, dim):
 
 def with_times(seed, unit, noise=0.0):
     """A separable sample with one more column, of times within a year."""
-    rng, (X, y) = (
-        np.random.default_rng(seed),
-        make_separable(300, 5, 3, margin=0.02, random_state=seed),
-    )
+    rng = np.random.default_rng(seed)
+    X, y = make_separable(300, 5, 3, margin=0.02, random_state=seed)
     times = np.floor((1.7e9 + rng.uniform(0, 3.15e7, 300)) * unit)
     y = np.where(rng.random(300) < noise, rng.integers(3, size=300), y)
     return Multivector(6, 3, intercept=True), np.c_[X, times], y

@@ -15,7 +15,7 @@ from linmc._engine.examples import Examples
 from linmc._engine.jax import devices, perceptron, sample, subproblem
 from linmc._solvers import fit_logistic, fit_min_norm, fit_perceptron
 from linmc._solvers.records import Job
-from linmc._solvers.soft import SoftMargin
+from linmc._solvers.soft import DualSolver
 from tests.problems import gaussian, given, problem
 
 LEARNERS = {
@@ -137,7 +137,7 @@ def test_every_kernel_lowers_for_cuda_without_callbacks_or_lost_precision(name, 
     jitted = subproblem._jitted
     monkeypatch.setattr(devices.Kernel, "__call__", call_kernel)
     monkeypatch.setattr(subproblem, "_jitted", lambda *key: watched("newton", jitted(*key)))
-    monkeypatch.setattr(SoftMargin, "_swept_enough", lambda _, gaps: len(gaps) > 0)
+    monkeypatch.setattr(DualSolver, "_swept_enough", lambda _, gaps: len(gaps) > 0)
     psi, X, y = problem(name, 0, noise=0.3)
     for learner in ("soft", "perceptron"):
         LEARNERS[learner](psi, given(name, X), y, job=Job(backend="jax"))

@@ -10,7 +10,7 @@ from linmc._engine import Weights, examples_of, packed_size
 from linmc._learners import Options
 from linmc._model import predictor_of
 from linmc._solvers import Job, assess, fit_min_norm, memory, slacks
-from linmc._solvers.soft import learner
+from linmc._solvers.soft import DualSolver
 from linmc.maps import Multivector
 
 
@@ -57,7 +57,7 @@ def bounds(psi, X, y, costs, fit):
 )
 def test_the_gap_is_true_over_all_classes(k, C, intercept, newton, monkeypatch):
     if newton:
-        monkeypatch.setattr(learner.SoftMargin, "_swept_enough", lambda *_: True)
+        monkeypatch.setattr(DualSolver, "_swept_enough", lambda *_: True)
     psi, X, y = texts(k, 250, 2**21 // k, k, intercept=intercept)
     weight = np.random.default_rng(0).integers(4, size=len(y)) / 2
     fit = fit_min_norm(psi, X, y, C=C, tol=1e-5, sample_weight=weight, job=Job(backend="numba"))

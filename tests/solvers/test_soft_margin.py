@@ -13,7 +13,7 @@ from linmc import MinNorm
 from linmc._engine.jax import dual, simplex
 from linmc._solvers import fit_min_norm
 from linmc._solvers.records import Job
-from linmc._solvers.soft import learner
+from linmc._solvers.soft import DualSolver
 from linmc.datasets import read
 from linmc.maps import Multivector
 from tests.problems import (
@@ -107,7 +107,7 @@ def test_very_many_labels(backend):
 
 @pytest.mark.parametrize("name", ["multivector", "sparse", "explicit", "counts", "sparse-counts"])
 def test_newtons_method_alone_reaches_the_optimum_on_numba(name, monkeypatch):
-    monkeypatch.setattr(learner.SoftMargin, "_swept_enough", lambda *_: True)
+    monkeypatch.setattr(DualSolver, "_swept_enough", lambda *_: True)
     check_fit(*problem(name, 0, noise=0.3), 1, 1e-6, name, "numba")
 
 

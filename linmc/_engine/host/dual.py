@@ -7,7 +7,7 @@ import numpy as np
 from linmc._base.sequences import offsets
 from linmc._engine.eager import EagerSubproblem
 from linmc._engine.examples import StructuredExamples
-from linmc._engine.protocol import DualPoint, Evaluation, Multipliers, Packed, Proposal, Scalar
+from linmc._engine.protocol import DualPoint, Multipliers, OraclePass, Packed, Proposal, Scalar
 from linmc._engine.structured.checks import read_only
 
 from .candidates import Simplex, Table, project
@@ -64,13 +64,13 @@ class HostDual:
         gain = float((table.costs * mass * table.stacked("distances")).sum())
         return DualPoint(point.variables, table.sum_of_atoms(mass), gain)
 
-    def evaluate(self, point: Point, w: Packed, reach: float) -> tuple[Point, Evaluation]:
+    def evaluate(self, point: Point, w: Packed, reach: float) -> tuple[Point, OraclePass]:
         (values, slack), shown = np.zeros((2, len(self.costs))), _shown(w.values)
         for row, one in point.variables.items():
             atom, values[row] = one.rivals.best(shown, 1.0)
             one.admit(atom, shown, self._zeros)
             slack[row] = min(-values[row], 0) if one.mass[1:].any() else -values[row]
-        return point, Evaluation(self.costs @ np.maximum(values, 0), 0.0, values, slack)
+        return point, OraclePass(self.costs @ np.maximum(values, 0), 0.0, values, slack)
 
     def sweep(
         self, point: Point, active: np.ndarray, reach: float, budget: int, seed: int
@@ -92,7 +92,7 @@ class HostDual:
         simplices = [point.variables[row] for row in np.flatnonzero(active).tolist()]
         return HostSubproblem(Table.of(simplices, self.dim), point.variables)
 
-    def is_right(self, w: Packed, evaluation: Evaluation) -> np.ndarray:
+    def is_right(self, w: Packed, evaluation: OraclePass) -> np.ndarray:
         """A margin is at least 1 less the rival's value."""
         right, shown = evaluation.rival_values < 0.999, _shown(w.values)
         for row in np.flatnonzero(~right).tolist():

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from linmc._engine.examples import Examples
-from linmc._engine.protocol import DualPoint, Evaluation, Multipliers, Packed
+from linmc._engine.protocol import DualPoint, Multipliers, OraclePass, Packed
 
 from . import candidates, conversion
 from .backend import in_float64
@@ -77,7 +77,7 @@ class JaxDual:
         return self.recomputed(point) if factor else point
 
     @in_float64()
-    def evaluate(self, point: Point, w: Packed, reach: float) -> tuple[Point, Evaluation]:
+    def evaluate(self, point: Point, w: Packed, reach: float) -> tuple[Point, OraclePass]:
         shared, found = self.group.share(w.values), np.zeros((4, len(self.examples) + 1))
 
         def launch(i: int, part: Part) -> tuple[Slots, Array]:
@@ -90,7 +90,7 @@ class JaxDual:
         losses, excluded, values, slack = found[:, :-1]
         loss, excluded = self.group.add([losses.sum(), excluded.sum()])
         point = point._replace(variables=[variables for variables, _ in results])
-        return point, Evaluation(loss, excluded, values, slack)
+        return point, OraclePass(loss, excluded, values, slack)
 
     @in_float64()
     def sweep(
@@ -164,7 +164,7 @@ class JaxDual:
         return JaxSubproblem(parts, self.psi, self.group, None)
 
     @in_float64()
-    def is_right(self, w: Packed, evaluation: Evaluation) -> np.ndarray:
+    def is_right(self, w: Packed, evaluation: OraclePass) -> np.ndarray:
         return self.sample.oracle(w.values).values < 0
 
     def _shares(self, part: Part, active: np.ndarray) -> np.ndarray:

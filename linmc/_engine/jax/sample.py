@@ -100,10 +100,8 @@ class Sample:
         self.parts = [self.part(*piece, not self.streamed) for piece in self._pieces(rows)]
 
     def _pieces(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Shape]]:
-        capacity, n_devices = (
-            self.examples.page * (1 if self.group.on_cpu else 16),
-            self.group.n_devices,
-        )
+        capacity = self.examples.page * (1 if self.group.on_cpu else 16)
+        n_devices = self.group.n_devices
         for shape, bucket in buckets(self.examples, rows):
             most = (
                 capacity // (input_size(self.examples, shape) or 1)

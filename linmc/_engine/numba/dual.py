@@ -7,7 +7,7 @@ import numpy as np
 from linmc._engine.examples import Examples
 from linmc._engine.map_protocol import MapKind
 from linmc._engine.packing import packed_size
-from linmc._engine.protocol import DualPoint, Evaluation, Multipliers, Packed
+from linmc._engine.protocol import DualPoint, Multipliers, OraclePass, Packed
 
 from . import class_steps, sweeps, word_steps
 from .candidates import Candidates, Variables, distance, multipliers_of, project, variables_of
@@ -85,7 +85,7 @@ class NumbaDual:
         weights = self._whole(point).sum_of_atoms(amounts, out=point.weights)
         return point._replace(weights=weights, gain=gain)
 
-    def evaluate(self, point: Point, w: Packed, reach: float) -> tuple[Point, Evaluation]:
+    def evaluate(self, point: Point, w: Packed, reach: float) -> tuple[Point, OraclePass]:
         variables, found = point.variables, np.empty((3, len(self.costs)))
         oracle, blank = self.oracle.on(w.support), not w.values.any()
         capacity, k = self._capacity(variables), self.examples.n_labels
@@ -104,7 +104,7 @@ class NumbaDual:
         in_pieces(run, len(self.costs), oracle.work)
         (values, slack, excluded), support = found, self._support(variables)
         weights = Packed(point.weights, point.support).on(support)
-        return DualPoint(variables, weights, point.gain, support), Evaluation(
+        return DualPoint(variables, weights, point.gain, support), OraclePass(
             self.costs @ np.maximum(values, 0), self.costs @ excluded, values, slack
         )
 
@@ -174,7 +174,7 @@ class NumbaDual:
     def subproblem(self, point: Point, active: np.ndarray) -> NumbaSubproblem:
         return NumbaSubproblem(self._whole(point), point.variables, np.flatnonzero(active))
 
-    def is_right(self, w: Packed, evaluation: Evaluation) -> np.ndarray:
+    def is_right(self, w: Packed, evaluation: OraclePass) -> np.ndarray:
         """A margin is at least 1 less the rival's value, and just that for a class."""
         least = 1 - evaluation.rival_values
         unsure = np.flatnonzero((abs(least) if self.examples.starts is None else least) < _NEAR)

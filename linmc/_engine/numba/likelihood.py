@@ -46,11 +46,9 @@ class NumbaLikelihood:
     @np.errstate(all="ignore")  # the learner sees what is not finite
     def _over(self, cuts: list[int], w: np.ndarray, links: Links) -> LogLoss:
         k, n, gradient = self.psi.n_labels, self.psi.n_features, np.zeros(len(w) + WIDTH)[:-WIDTH]
-        sums, pairs, scratch = (
-            np.zeros(2),
-            np.zeros_like(links.transposed),
-            messages_for(self.longest, k),
-        )
+        sums = np.zeros(2)
+        pairs = np.zeros_like(links.transposed)
+        scratch = messages_for(self.longest, k)
         W, G = w[: self.cells].reshape(k, -1), gradient[: self.cells].reshape(k, -1)
         for start, stop in pairwise(cuts):
             first, last = self.starts[start], self.starts[stop]

@@ -59,12 +59,10 @@ class Presence(Chain):
         self, w: np.ndarray, loss: float, truth: np.ndarray, depth: int, scratch: Scratch
     ) -> None:
         """Bound the score of `scratch.trial[:depth]` followed by each letter."""
-        q, word, steps, scores = (
-            self.rows.n_labels,
-            scratch.trial,
-            w[self.pairs :],
-            scratch.search[1],
-        )
+        q = self.rows.n_labels
+        word = scratch.trial
+        steps = w[self.pairs :]
+        scores = scratch.search[1]
         places, used = scratch.by_pair[0], scratch.by_pair[1]
         so_far, refund, spare = 0.0, 0.0, scratch.leaving[0]
         for s in range(depth):

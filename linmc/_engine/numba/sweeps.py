@@ -66,11 +66,9 @@ def sweep_words(
     for turn in range(len(order)):
         _look_ahead(structure, variables, order, turn)
         i = order[turn]
-        (words, mass), t, cost = (
-            variables.candidates.of(i, variables.mass),
-            structure.span(i)[1],
-            costs[i],
-        )
+        words, mass = variables.candidates.of(i, variables.mass)
+        t = structure.span(i)[1]
+        cost = costs[i]
         values, amounts = buffers.by_candidate[: len(mass)], buffers.amounts[: len(mass)]
         structure.values(i, w, 1.0, words, values, scratch)
         gaps[i] = top_and_gap(values, mass)[1]

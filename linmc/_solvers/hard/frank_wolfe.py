@@ -37,7 +37,7 @@ class Correction(NamedTuple):
     n_short: int = -1  # of the atoms offered
 
 
-class HardMargin:
+class FrankWolfe:
     """The first process holds the working set, and tells the others what came of it."""
 
     def __init__(self, sample: Sample) -> None:
@@ -153,7 +153,7 @@ class HardMargin:
 @in_float64()
 def solve(engine: JaxEngine, examples: Examples, rows: np.ndarray, max_iter: int, job: Job) -> Fit:
     with np.errstate(all="ignore"):
-        return run(HardMargin(Sample(examples, engine.processes, rows)), engine, max_iter, job)
+        return run(FrankWolfe(Sample(examples, engine.processes, rows)), engine, max_iter, job)
 
 
 def _least_squares(sample: Sample) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The soft margin: minimise ½‖w‖² + Σ cost × hinge loss, until the duality gap is small."""
 
-from .learner import SoftMargin
 from .saving import saves_weights
+from .solver import DualSolver
 
-__all__ = ["SoftMargin", "saves_weights"]
+__all__ = ["DualSolver", "saves_weights"]

@@ -12,8 +12,8 @@ import numpy as np
 from linmc._engine import (
     DualPoint,
     Engine,
-    Evaluation,
     Examples,
+    OraclePass,
     Packed,
     Support,
     mean_square,
@@ -33,7 +33,7 @@ _IMPRECISE = 1e12  # C‖x‖² from which rounding may be why it does not, so t
 class Primal:
     w: Packed
     objective: float
-    evaluation: Evaluation
+    evaluation: OraclePass
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Round:
         return max(self.best.objective - max(self.point.value, 0), 0)
 
 
-class SoftMargin:
+class DualSolver:
     def __init__(self, engine: Engine, examples: Examples, costs: np.ndarray, tol: float) -> None:
         self.examples, self.costs, self.tol = examples, costs, tol
         self.processes, self.dual = engine.processes, engine.dual(examples, costs)
