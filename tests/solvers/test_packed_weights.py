@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from numpy.linalg import norm
 
 from linmc._engine import Weights, examples_of, packed_size
 from linmc._learners import Options
@@ -144,5 +145,5 @@ def test_the_distance_of_weights_does_not_depend_on_their_form():
     none = Weights(len(a), np.zeros(0), np.zeros(0, np.int32))
     for one in (Weights.of(a), Weights.of(a).shrunk()):
         for other in (Weights.of(b), Weights.of(b).shrunk()):
-            assert one.distance(other) == pytest.approx(np.linalg.norm(a - b) / np.linalg.norm(a))
-        assert (one.distance(none), none.distance(one)) == pytest.approx((1, np.linalg.norm(a)))
+            assert one.distance(other) == pytest.approx(norm(a - b) / max(norm(a), norm(b)))
+        assert (one.distance(none), none.distance(one)) == pytest.approx((1, 1))
