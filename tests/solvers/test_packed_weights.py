@@ -5,12 +5,13 @@ import tracemalloc
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from numpy.linalg import norm
 
 from linmc._engine import Weights, examples_of, packed_size
 from linmc._learners import Options
 from linmc._model import predictor_of
 from linmc._solvers import Job, assess, fit_min_norm, memory, slacks
-from linmc._solvers.soft import learner
+from linmc._solvers.soft import DualSolver
 from linmc.maps import Multivector
 
 
@@ -57,7 +58,7 @@ def bounds(psi, X, y, costs, fit):
 )
 def test_the_gap_is_true_over_all_classes(k, C, intercept, newton, monkeypatch):
     if newton:
-        monkeypatch.setattr(learner.SoftMargin, "_swept_enough", lambda *_: True)
+        monkeypatch.setattr(DualSolver, "_swept_enough", lambda *_: True)
     psi, X, y = texts(k, 250, 2**21 // k, k, intercept=intercept)
     weight = np.random.default_rng(0).integers(4, size=len(y)) / 2
     fit = fit_min_norm(psi, X, y, C=C, tol=1e-5, sample_weight=weight, job=Job(backend="numba"))
@@ -144,5 +145,5 @@ def test_the_distance_of_weights_does_not_depend_on_their_form():
     none = Weights(len(a), np.zeros(0), np.zeros(0, np.int32))
     for one in (Weights.of(a), Weights.of(a).shrunk()):
         for other in (Weights.of(b), Weights.of(b).shrunk()):
-            assert one.distance(other) == pytest.approx(np.linalg.norm(a - b) / np.linalg.norm(a))
-        assert (one.distance(none), none.distance(one)) == pytest.approx((1, np.linalg.norm(a)))
+            assert one.distance(other) == pytest.approx(norm(a - b) / max(norm(a), norm(b)))
+        assert (one.distance(none), none.distance(one)) == pytest.approx((1, 1))
