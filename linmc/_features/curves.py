@@ -1,7 +1,8 @@
 """Curves: hat functions beside a column of numbers, so that its effect can bend at each knot.
 
 A hat is 1 at its knot and falls to 0 at the next on either side. So a value lights at most two, and
-the effect of a column is still one number. Beyond the last knot the hats stay level.
+the effect of a column is still one number. Beyond the outer knots the effect stays level: the
+slope of the straight line is arbitrary beside hats that span it, so it must not run on.
 """
 
 import math
@@ -60,6 +61,14 @@ class Curves:
     def owners(self) -> np.ndarray:
         """The column of each hat."""
         return np.repeat(np.array(self.columns, int), [len(own) for own in self.knots])
+
+    def within(self, X: np.ndarray) -> np.ndarray:
+        """The columns that have a curve, each held between its outer knots."""
+        return X[:, self.columns].clip(*self._ends)
+
+    @cached_property
+    def _ends(self) -> np.ndarray:
+        return np.array([(own[0], own[-1]) for own in self.knots]).T
 
     def hats(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each row, the numbers of two hats of each curve, and their heights."""

@@ -127,6 +127,7 @@ class Encoder:
         numbers = self.numbers.transform(cells.numbers, self.plan.numbers)
         pairs = zip(self._category_columns, cells.categories, strict=True)
         categories = [known.features(own) for known, own in pairs]
+        curved = list(self.curves.columns)
         last_hat = first_hat + 2 * len(self.curves.columns)
         width = last_hat + len(categories)
         values, indices = np.empty(m * width), np.empty(m * width, np.int32)
@@ -139,6 +140,8 @@ class Encoder:
             if self.curves.columns:
                 hats, slots[:, first_hat:last_hat] = self.curves.hats(cells.numbers[rows])
                 places[:, first_hat:last_hat] = first_hat + hats
+                level = self.numbers.scaled(self.curves.within(cells.numbers[rows]), curved)
+                slots[:, curved] = np.where(np.isnan(level), 0, level)
             for slot, found in enumerate(categories, last_hat):
                 places[:, slot] = found[rows]
             slots[:, last_hat:] = places[:, last_hat:] >= 0
@@ -153,7 +156,8 @@ class Encoder:
         numbers, curves = self.numbers, self.curves
         knots = dict(zip(curves.columns, curves.knots, strict=True)).get(column, ())
         values = np.unique([numbers.lows[column], numbers.highs[column], at, *knots])
-        scores = weights[column] * numbers.scaled(values, column)
+        level = values.clip(knots[0], knots[-1]) if knots else values
+        scores = weights[column] * numbers.scaled(level, column)
         if knots:
             hats = weights[len(self.owners) - len(curves.owners) : len(self.owners)]
             scores += np.interp(values, knots, hats[curves.owners == column])

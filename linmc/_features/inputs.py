@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
 from numbers import Real
 from typing import TYPE_CHECKING, NamedTuple, TypeGuard
 
@@ -25,7 +26,7 @@ from linmc._schema.features import (
     Table,
     vector_length,
 )
-from linmc._schema.frames import as_pandas, flattened, is_frame
+from linmc._schema.frames import as_pandas, flattened, is_frame, with_index
 from linmc._schema.numbers import TRUTH
 from linmc._schema.values import BLANKS, MISSING, loosely, spell
 from linmc._schema.vectors import NoVector, to_vectors
@@ -84,7 +85,8 @@ class ColumnPlan:
         self.has_columns_beside_text = bool(self.texts and (self.numbers or self.categories))
 
     def inputs(self, X: object) -> Inputs:
-        X = as_pandas(X) if is_frame(X) else X
+        if is_frame(X):
+            X = with_index(as_pandas(X)) if self.table.names else as_pandas(X)
         if (matrix := self._matrix(X)) is not None:
             return Inputs(self._finite(matrix), [], [], [])
         columns = self._columns(X)
@@ -238,7 +240,7 @@ def _numbers(name: str, cells: Sequence[object]) -> Sequence[float] | np.ndarray
     values = []
     for row, cell in enumerate(_as_list(cells)):
         try:
-            values.append(float(cell))
+            values.append(float(cell.total_seconds() if isinstance(cell, timedelta) else cell))
         except (TypeError, ValueError, OverflowError):
             word = _text(cell).lower()
             if word not in MISSING and word not in TRUTH:

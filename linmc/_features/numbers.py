@@ -95,7 +95,7 @@ class Numbers:
                 )
         return np.hstack([scaled, blank[:, self.flagged]]) if self.flagged else scaled
 
-    def scaled(self, values: np.ndarray, column: int) -> np.ndarray:
+    def scaled(self, values: np.ndarray, column: int | list[int]) -> np.ndarray:
         mean, deviation = self._arrays[:2, column]
         return (values - mean) / deviation
 

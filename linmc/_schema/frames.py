@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from linmc._base.messages import quoted
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -27,14 +29,27 @@ def as_pandas(frame: object) -> "pd.DataFrame":
         raise ValueError(f"A {type(frame).__name__} is no table of pandas, Polars or Arrow.")
     import pyarrow as pa
 
-    table = pa.table(frame)
+    table = pa.table(frame.to_arrow() if hasattr(frame, "to_arrow") else frame)
+    stated = (table.schema.pandas_metadata or {}).get("columns", ())
+    categories = {c["field_name"] for c in stated if c["pandas_type"] == "categorical"}
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
     table = table.select([c for c, n in enumerate(table.column_names) if not _INDEX.fullmatch(n)])
     exact = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}  # even beside a blank
-    return table.to_pandas(
+    found = table.to_pandas(
         split_blocks=True, date_as_object=False, ignore_metadata=True, types_mapper=exact.get
     )
+    for name in categories.intersection(found):  # Parquet itself keeps only those of text
+        found[name] = found[name].astype("category")
+    return found
+
+
+def with_index(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """With each named level of its index as a last column, as in the Parquet file that it saves."""
+    levels = [name for name in frame.index.names if isinstance(name, str) and name not in frame]
+    if not levels or not all(isinstance(name, str) for name in frame.columns):
+        return frame
+    return frame.assign(**{name: frame.index.get_level_values(name) for name in levels})
 
 
 def flattened(record: Mapping[str, object]) -> Mapping[str, object]:
@@ -43,8 +58,10 @@ def flattened(record: Mapping[str, object]) -> Mapping[str, object]:
         return record
     flat: dict[str, object] = {}
     for key, value in record.items():
+        own = {key: value}
         if isinstance(value, dict):
-            flat |= {f"{key}.{name}": cell for name, cell in flattened(value).items()}
-        else:
-            flat[key] = value
+            own = {f"{key}.{name}": cell for name, cell in flattened(value).items()}
+        if clashing := own.keys() & flat.keys():
+            raise ValueError(f"two fields are both named {quoted(min(clashing))}")
+        flat |= own
     return flat

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from datetime import timedelta
 
 import numpy as np
 
@@ -18,6 +19,8 @@ def loosely(name: str) -> str:
 
 def spell(cell: object) -> str:
     """A value as a file would spell it."""
+    if isinstance(cell, timedelta):
+        cell = cell.total_seconds()
     if isinstance(cell, float) and cell.is_integer():  # pandas reads 3 beside NaN as 3.0
         return f"{cell:.0f}"
     if isinstance(cell, np.ndarray):

@@ -8,14 +8,14 @@ import numpy as np
 
 from linmc._schema.coded import Coded
 from linmc._schema.features import Columns
-from linmc._schema.frames import as_pandas
+from linmc._schema.frames import as_pandas, with_index
 from linmc._schema.groups import Groups
 from linmc._schema.schema import Schema
 from linmc._schema.values import loosely
 from linmc.datasets._dataset import Dataset
 from linmc.datasets._options import Column, ColumnOptions, GivenOptions
 from linmc.datasets._read import dataset_of, schema_of
-from linmc.datasets._tables.frame import by_position, names_of, read_frame, values_of
+from linmc.datasets._tables.frame import by_position, names_of, read_frame
 from linmc.datasets._tables.grid import spelt
 from linmc.datasets._tables.ids import find_groups
 from linmc.datasets._tables.layout import Layout
@@ -44,7 +44,7 @@ def from_frame(
     With `y`, a label for each row, no column is the label. The labels keep their values and type,
     except with `like`, where they are as a file gives them.
     """
-    table = as_pandas(frame)
+    table = with_index(as_pandas(frame))
     given = GivenOptions(
         label=label, text=text, ignore=ignore, group=group, independent=independent
     )
@@ -67,15 +67,10 @@ def from_frame(
 
 def frame_groups(frame: object, group: Column | None = None, label: Column | None = None) -> Groups:
     """The groups that `from_frame` finds in a table whose label is that column, or none of them."""
-    table = as_pandas(frame)
+    table = with_index(as_pandas(frame))
     layout = Layout("", table.shape[1], names_of(table), [], [])
     chooser = Chooser(_NAME, layout, by_position(ColumnOptions(label=label, group=group), table))
-
-    def cells(column: int) -> Coded:
-        values, _ = values_of(table.iloc[:, column])
-        return values if isinstance(values, Coded) else spelt(values)
-
-    return find_groups(layout, cells, chooser.group, chooser.label)[0]
+    return find_groups(layout, lambda c: spelt(table.iloc[:, c]), chooser.group, chooser.label)[0]
 
 
 def _with_labels(table: "pd.DataFrame", y: object) -> "pd.DataFrame":

@@ -186,3 +186,59 @@ def test_libraries_wait_for_their_files(write):
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pandas", "pyarrow", "python_calamine", "polars"} & set(modules)
     assert read(path).y.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("format", ["jsonl", "parquet"])
+@pytest.mark.parametrize(
+    ("labels", "type", "spelt"),
+    [
+        ([True, False], "boolean", ["False", "True"]),
+        ([0.1, 0.7], "float32", ["0.1", "0.7"]),
+    ],
+)
+def test_a_blank_changes_no_other_label(tmp_path, format, labels, type, spelt):
+    if (format, type) == ("jsonl", "float32"):
+        type = "float64"  # pandas would write the float32's idle digits
+    frame = pd.DataFrame({"x": ROWS % 7, "label": pd.Series([None, *labels] * 80, dtype=type)})
+    (path := tmp_path / f"rows.{format}").write_bytes(saved(frame, format))
+    assert sorted(set(map(str, read(path).y))) == spelt
+
+
+@pytest.mark.parametrize("source", ["parquet", "pandas"])
+def test_stated_types_and_a_named_index_survive_parquet(tmp_path, source):
+    frame = pd.DataFrame(
+        {
+            "store": pd.Categorical(ROWS % 12),
+            "wait": pd.to_timedelta(ROWS * 37 % 101, "min"),
+            "label": ROWS % 2,
+            "user_id": ROWS % 120,
+            "age": ROWS % 17,
+        }
+    ).set_index(["user_id", "age"])
+    frame.to_parquet(path := tmp_path / "rows.parquet")
+    data = read(path) if source == "parquet" else from_frame(frame)
+    assert data.schema.features.holds == ("category", "number", "number")
+    assert data.X["wait"].max() == 6000 and len(set(data.groups.codes)) == 120
+    encoder = Encoder.fit(data.X, data.schema)
+    assert (encoder.transform(frame) != encoder.transform(data.X)).nnz == 0
+
+
+@pytest.mark.parametrize("kind", ["polars", "arrow in pandas"])
+def test_lists_of_words_can_be_ignored(kind):
+    frame = pl.DataFrame({"x": ROWS % 7, "tags": [["a", "b"]] * len(ROWS), "label": ROWS % 2})
+    frame = frame if kind == "polars" else frame.to_pandas(use_pyarrow_extension_array=True)
+    assert from_frame(frame, ignore="tags").X.shape == (len(ROWS), 1)
+
+
+def test_a_hidden_sheet_is_left_out(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "rows.xlsx", engine="xlsxwriter") as writer:
+        for name in "rows", "lookup":
+            TABLE[["size", "label"]].to_excel(writer, sheet_name=name, index=False)
+        writer.sheets["lookup"].hide()
+    assert len(read(path).y) == len(ROWS)
+
+
+def test_a_nested_field_may_not_hide_a_dotted_one(tmp_path):
+    (path := tmp_path / "rows.jsonl").write_text('{"a.b": 1, "a": {"b": 2}, "label": 0}')
+    with pytest.raises(ValueError, match=r"both named 'a\.b'"):
+        read(path)

@@ -108,9 +108,9 @@ def test_pandas_reads_nothing_that_the_careful_path_reads_otherwise(load, decima
         ("1,a,2\n3,b,4\n", {}, ["a", "b"], "the only column of text"),
         ("1,2,y\n3,4,n\n", {}, ["y", "n"], "the only column of text"),
         ("1,2,7\n3,4,8\n", {}, [7, 8], "the last"),
-        ("u,w,v\n1,7,2\n3,8,4\n", {"label": "w"}, [7, 8], "column 2"),
-        ("7,1,2\n8,3,4\n", {"label": 1}, [7, 8], "column 1"),
-        ("7,1,2\n8,3,4\n", {"label": "1"}, [7, 8], "column 1"),
+        ("u,w,v\n1,7,2\n3,8,4\n", {"label": "w"}, [7, 8], None),
+        ("7,1,2\n8,3,4\n", {"label": 1}, [7, 8], None),
+        ("7,1,2\n8,3,4\n", {"label": "1"}, [7, 8], None),
         ("id,u,v,w\nk,1,2,a\nl,3,4,b\n", {"ignore": ["id"]}, ["a", "b"], "column 4"),
         ("May 9:30,1,2,7\nMay 9:31,3,4,8\n", {"ignore": 1}, [7, 8], "the last"),
         ("Unnamed: 0,u,v,w\n0,1,2,7\n1,3,4,8\n", {}, [7, 8], "Left out column 1"),
@@ -129,7 +129,7 @@ def test_pandas_reads_nothing_that_the_careful_path_reads_otherwise(load, decima
 def test_finds_the_label_and_says_which(load, content, options, expected, note):
     data = load(content, **options)
     assert arrays(data) == ([[1, 2], [3, 4]], expected)
-    assert note in " ".join(data.notes)
+    assert not data.notes if "label" in options else note in " ".join(data.notes)
 
 
 @pytest.mark.parametrize(

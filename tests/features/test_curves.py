@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy.interpolate import BSpline
 
+import linmc
 from linmc._features import Cells, ColumnPlan, Encoder, Recipe
 from linmc.datasets import from_frame
 
@@ -93,3 +94,10 @@ def test_it_is_stored_and_damage_is_refused(data, damage):
         return
     with pytest.raises(ValueError, match="invalid"):
         Encoder.from_json(stored, data.schema)
+
+
+def test_an_effect_stays_level_outside_the_range_of_training():
+    x = np.random.default_rng(0).uniform(0, 100, 1500)
+    model = linmc.train(pd.DataFrame({"x": x, "label": (x > 45) & (x < 90)}), label="label")
+    scores = model.decision_function(pd.DataFrame({"x": [-150, 0, 100, 290]}))
+    assert scores[0] == scores[1] < 0 and scores[2] == scores[3] < 0

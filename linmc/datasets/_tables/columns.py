@@ -123,7 +123,7 @@ class Converter:
         try:
             return np.fromiter(to_vectors(cells, held), object, len(cells))
         except NoVector as error:
-            advice = "Give every vector the same length, or leave the column out with --ignore."
+            advice = "Every vector needs as many numbers. Or leave the column out with --ignore."
             self._faults.append((error.row, column, f"{error}. {advice}"))
             return np.zeros(len(cells))
 

@@ -49,7 +49,7 @@ def read_frame(
             declared |= {column: kind} if kind else {}
         first = spelt(cells.iloc[:_SAMPLE_ROWS])
         head.append([first.spellings[code] for code in first.codes])
-    grid = Grid(np.empty((len(frame), 0)), [], texts, lines, typed)
+    grid = Grid(np.empty((len(frame), 0)), [], texts, lines, typed, frame)
     sample = [Row(0, list(row)) for row in zip(*head, strict=True)]
     layout = Layout("", frame.shape[1], names_of(frame), sample, [], filled=frozenset(filled))
     options = by_position(options, frame)
@@ -102,6 +102,8 @@ def values_of(cells: "pd.Series") -> tuple[np.ndarray | Coded, str | None]:
             if cells.dtype == object:  # the zones may differ
                 cells = cells.map(lambda cell: pd.Timestamp(cell).tz_localize(None), "ignore")
             return pd.DatetimeIndex(cells).tz_localize(None).to_numpy().astype("M8[s]"), ISO
+    if type in ("timedelta64", "timedelta"):
+        return spelt(cells), NUMBER  # of seconds
     if type in ("mixed", "unknown-array") and (kind := vector_kind(cells.dropna().iloc[:10])):
         return np.fromiter(cells.tolist(), object, len(cells)), kind
     if type == "string" and all(map(str.isdecimal, cells.dropna().iloc[:_DIGITS_LOOKED_AT])):

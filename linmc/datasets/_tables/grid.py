@@ -34,9 +34,9 @@ class Grid:
     parsed: list[int]  # which columns those are
     texts: dict[int, Coded]  # the columns that are as they are spelt
     lines: np.ndarray | None  # of each row
-    typed: dict[int, np.ndarray] = field(
-        default_factory=dict
-    )  # that came as numbers, dates or lists
+    # The columns of a frame that came as numbers, dates or lists, and that frame.
+    typed: dict[int, np.ndarray] = field(default_factory=dict)
+    source: "pd.DataFrame | None" = None
     rows: np.ndarray | None = None  # the positions of these among the source's, unless all
 
     @property
@@ -50,6 +50,7 @@ class Grid:
             {column: cells.taken(rows) for column, cells in self.texts.items()},
             None if self.lines is None else self.lines[rows],
             {column: values[rows] for column, values in self.typed.items()},
+            self.source,
             rows if self.rows is None else self.rows[rows],
         )
 
@@ -64,8 +65,8 @@ class Grid:
         """Any column as it is spelt, or would be."""
         if column in self.texts:
             return self.texts[column]
-        if column in self.typed:
-            return spelt(self.typed[column])
+        if self.source is not None:
+            return spelt(self.source.iloc[slice(None) if self.rows is None else self.rows, column])
         return spelt(self.numbers[:, self.parsed.index(column)])
 
 
@@ -74,11 +75,16 @@ def spelt(cells: "np.ndarray | pd.Series") -> Coded:
     import pandas as pd
 
     column = pd.Series(cells, dtype=cells.dtype)
-    if column.dtype == object:  # which may hold lists, and has True equal to 1
+    if column.dtype.type in (np.object_, list, dict):  # lists have no hash, and True equals 1
         pairs = zip(column.tolist(), column.isna().tolist(), strict=True)
         return Coded.of(["" if blank else spell(value) for value, blank in pairs])
     codes, distinct = column.factorize(use_na_sentinel=False)
-    pairs = zip(distinct.tolist(), distinct.isna().tolist(), strict=True)
+    values = distinct.tolist()
+    if getattr(column.dtype, "numpy_dtype", column.dtype) == np.float32:  # whose 0.1 is 0.100000001
+        values = distinct.to_numpy(np.float32, na_value=np.nan).astype(str).astype(float).tolist()
+    elif column.dtype.kind == "M":
+        values = [str(value).removesuffix(" 00:00:00") for value in values]
+    pairs = zip(values, distinct.isna().tolist(), strict=True)
     merged = Coded.of(["" if blank else spell(value) for value, blank in pairs])
     return Coded(merged.spellings, merged.codes[codes])
 

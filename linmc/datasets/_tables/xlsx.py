@@ -20,13 +20,14 @@ _LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,7})"')
 
 
 def read_xlsx(content: Content, like: Schema | None, options: ColumnOptions) -> Parsed:
-    from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     path = content.path
     _check_size(content)
     with as_damage(path, "xlsx"):
         book = CalamineWorkbook.from_filelike(io.BytesIO(content.data))
-        sheets = [s for s in map(book.get_sheet_by_name, book.sheet_names) if s.height]
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        sheets = [s for s in map(book.get_sheet_by_name, shown) if s.height]
         cells = sheets[0].to_python(skip_empty_area=False) if len(sheets) == 1 else []
     if len(sheets) > 1:
         names = listed([quoted(sheet.name) for sheet in sheets])
