@@ -19,7 +19,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and no
 Delta = Annotated[
     float, typer.Option(callback=_probability, help="The chance that the bound may fail.")
 ]
-AnyData = Annotated[Path, typer.Argument(metavar="FILE", help="The data. It may lack labels.")]
+AnyData = Annotated[
+    Path,
+    typer.Argument(metavar="FILE", help="The data, or - for standard input. It may lack labels."),
+]
 ModelFile = Annotated[Path, typer.Option("--model", "-m", metavar="M", help="The model file.")]
 
 if TYPE_CHECKING:

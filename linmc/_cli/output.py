@@ -37,7 +37,7 @@ def result(found: Result, as_json: bool) -> None:
 
 
 def records(lines: Iterable[str]) -> None:
-    """Print lines that are escaped already. For programs they are always in UTF-8."""
+    """Print lines that are escaped already, at once. For programs they are always in UTF-8."""
     lines = iter(lines)
     while some := list(islice(lines, _LINES_AT_ONCE)):
         text = "\n".join([*some, ""])
@@ -45,6 +45,7 @@ def records(lines: Iterable[str]) -> None:
             print(_encodable(text), end="")
         else:
             sys.stdout.buffer.write(text.encode())
+    sys.stdout.flush()
 
 
 def note(text: str) -> None:

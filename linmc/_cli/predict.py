@@ -27,12 +27,17 @@ def predict(
     """Print a label for each example, spelt as in training.
 
     For sequences, print a label for each position and a blank line after each sequence. A model
-    trained with --max-error prints ? where it does not know.
+    trained with --max-error prints ? where it does not know. Lines of text, fastText's format and
+    JSON Lines are answered as they arrive.
     """
-    from linmc._inspection import Predictions
+    from linmc import _inspection
 
-    predictions = Predictions(linmc.load(model_file), file, top, sets, reading)
+    facts: dict[str, list[object]] = {}
+    for batch in _inspection.predict(linmc.load(model_file), file, top, sets, reading):
+        if as_json:
+            for key, values in batch.to_dict().items():
+                facts.setdefault(key, []).extend(values)
+        else:
+            output.records(batch.lines())
     if as_json:
-        output.print_json(predictions.to_dict())
-    else:
-        output.records(predictions.lines())
+        output.print_json(facts)

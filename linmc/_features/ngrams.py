@@ -6,9 +6,9 @@ A model stores `NGRAMS`, the name of this recipe. What the name computes therefo
 import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from functools import cache
-from itertools import count, repeat
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, lru_cache
+from itertools import chain, count, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,8 @@ from linmc._schema.values import is_ideograph
 
 NGRAMS = "words-1"
 _RUNS = 3, 4  # characters, counting a mark at either end of the word
+_FEW = 100  # up to so many texts are done sooner one by one than in arrays
+_ROWS_AT_ONCE = 1024
 
 
 class _Spacing(dict[int, str]):
@@ -36,12 +38,43 @@ class _Spacing(dict[int, str]):
 _SPACING = _Spacing({ord("’"): " ' ", ord("“"): ' " ', ord("”"): ' " ', 0x200B: " "})
 
 
-def _of_word(word: str) -> list[str]:
+def _words(text: str) -> list[str]:
+    return unicodedata.normalize("NFKC", text).casefold().translate(_SPACING).split()
+
+
+@lru_cache(2**12)  # the common words come again in every batch
+def _of_word(word: str) -> tuple[str, ...]:
     marked = f"<{word}>"
     runs = [
         marked[at : at + n] for n in _RUNS if n < len(marked) for at in range(len(marked) - n + 1)
     ]
-    return [f"word={word}", *["chars=" + run for run in runs]]
+    return f"word={word}", *["chars=" + run for run in runs]
+
+
+def _numbering() -> dict[str, int]:
+    return defaultdict(count().__next__)
+
+
+def _numbered_words(texts: Iterable[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The distinct words; the place among them of each word of the texts; and where texts start.
+
+    Normalising never reaches across a space, so what stands between spaces is looked at once.
+    """
+    number = _numbering()
+    of_piece = cache(lambda piece: array("i", map(number.__getitem__, _words(piece))).tobytes())
+    packed = [b"".join(map(of_piece, text.split())) for text in texts]
+    places = np.frombuffer(b"".join(packed), np.intc)
+    return list(number), places, _starts(map(len, packed)) // places.itemsize
+
+
+def _starts(sizes: Iterable[int]) -> np.ndarray:
+    return np.fromiter(chain([0], sizes), np.int64).cumsum()
+
+
+def _incidence(entries: np.ndarray, starts: np.ndarray, width: int) -> sparse.csr_matrix:
+    return sparse.csr_matrix(
+        (np.ones(len(entries), bool), entries, starts), (len(starts) - 1, width)
+    )
 
 
 class Ngrams(NamedTuple):
@@ -52,18 +85,44 @@ class Ngrams(NamedTuple):
     sizes: np.ndarray  # how many each text has
 
     @classmethod
-    def of(cls, texts: Iterable[str]) -> "Ngrams":
-        number: dict[str, int] = defaultdict(count().__next__)
+    def of(cls, texts: Sequence[str]) -> "Ngrams":
+        return cls._one_by_one(texts) if len(texts) <= _FEW else cls._together(texts)
+
+    @classmethod
+    def _one_by_one(cls, texts: Iterable[str]) -> "Ngrams":
+        number = _numbering()
         numbered = number.__getitem__
-        of_word = cache(lambda word: tuple(map(numbered, _of_word(word))))
         entries, sizes = array("i"), []
-        for text in texts:
-            words = unicodedata.normalize("NFKC", text).casefold().translate(_SPACING).split()
-            found = set(map(numbered, map("pair={} {}".format, words, words[1:])))
-            found.update(*map(of_word, words))
-            entries.fromlist(list(found))
+        for words in map(_words, texts):
+            found = set(map("pair={} {}".format, words, words[1:]))
+            found.update(*map(_of_word, set(words)))
+            entries.extend(map(numbered, found))
             sizes.append(len(found))
         return cls(list(number), np.frombuffer(entries, np.intc), np.array(sizes, np.int64))
+
+    @classmethod
+    def _together(cls, texts: Iterable[str]) -> "Ngrams":
+        """A product of truth values: which words and pairs a text has, by which n-grams they do."""
+        words, places, starts = _numbered_words(texts)
+        n = len(words)
+        is_first = np.zeros(len(places) + 1, bool)
+        is_first[starts] = True
+        seconds = np.flatnonzero(~is_first)
+        pairs, which = np.unique(
+            places[seconds - 1] * np.int64(n) + places[seconds], return_inverse=True
+        )
+        held = places.repeat(2)  # each word, and the pair that it ends, or else the word again
+        held[2 * seconds + 1] = n + which
+        of_texts = _incidence(held, 2 * starts, n + len(pairs))
+
+        number, of_words = _numbering(), list(map(_of_word, words))
+        own = np.fromiter(map(number.__getitem__, chain.from_iterable(of_words)), np.intc)
+        halves = zip((pairs // n).tolist(), (pairs % n).tolist(), strict=True)
+        names = [*number, *[f"pair={words[a]} {words[b]}" for a, b in halves]]
+        entries = np.append(own, np.arange(len(number), len(names), dtype=np.intc))
+        sizes = chain(map(len, of_words), repeat(1, len(pairs)))
+        found = of_texts @ _incidence(entries, _starts(sizes), len(names))
+        return cls(names, found.indices, np.diff(found.indptr).astype(np.int64))
 
     def take(self, rows: np.ndarray) -> "Ngrams":
         sizes = self.sizes[rows]
@@ -83,12 +142,27 @@ class Ngrams(NamedTuple):
 
         So a row does not depend on which other texts were trained on, as compression requires.
         """
+        m, n = len(self.sizes), len(columns)
         indices = np.fromiter(map(columns.get, self.names, repeat(-1)), np.int32)[self.entries]
-        values = (1 / np.sqrt(np.maximum(self.sizes, 1))).repeat(self.sizes)
         starts = np.concatenate([[0], self.sizes.cumsum()])
         if (unseen := indices < 0).any():
             starts -= np.flatnonzero(unseen).searchsorted(starts)
-            values, indices = values[~unseen], indices[~unseen]
-        rows = sparse.csr_matrix((values, indices, starts), shape=(len(self.sizes), len(columns)))
-        rows.sort_indices()
-        return rows
+            indices = indices[~unseen]
+        _sort_rows(indices, starts, n)
+        values = (1 / np.sqrt(np.maximum(self.sizes, 1))).repeat(starts[1:] - starts[:-1])
+        return sparse.csr_matrix((values, indices, starts), shape=(m, n))
+
+
+def _sort_rows(indices: np.ndarray, starts: np.ndarray, width: int) -> None:
+    """Many rows as one, each shifted past the last: several times as fast as `sort_indices`."""
+    if len(starts) == 2:
+        indices.sort()
+        return
+    step = max(1, min(_ROWS_AT_ONCE, (2**31 - 1) // max(width, 1)))
+    for first in range(0, len(starts) - 1, step):
+        own = starts[first : first + step + 1]
+        shifts = (np.arange(len(own) - 1, dtype=np.int32) * width).repeat(np.diff(own))
+        some = indices[own[0] : own[-1]]
+        some += shifts
+        some.sort()
+        some -= shifts

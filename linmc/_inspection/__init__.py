@@ -2,9 +2,9 @@
 
 from linmc._inspection.evaluation import evaluate
 from linmc._inspection.explanation import explain
-from linmc._inspection.prediction import Predictions
+from linmc._inspection.prediction import predict
 from linmc._inspection.subjects import HowToRead
 from linmc._inspection.suspicion import suspects
 from linmc._inspection.verification import Verification, verify
 
-__all__ = ["HowToRead", "Predictions", "Verification", "evaluate", "explain", "suspects", "verify"]
+__all__ = ["HowToRead", "Verification", "evaluate", "explain", "predict", "suspects", "verify"]

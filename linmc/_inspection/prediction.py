@@ -8,13 +8,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from linmc._base.arrays import Matrix
+from linmc._base.atomic import Path
 from linmc._base.frontend import option
 from linmc._base.messages import escaped
 from linmc._base.results import Result
 from linmc._base.sequences import Sequences
 from linmc._inspection.subjects import HowToRead, record_of
-from linmc._model import features_of, sets_in
-from linmc._training import given, read
+from linmc._model import Record, features_of, sets_in
+from linmc._training import batches, given
 
 Answer: TypeAlias = str | list[str]  # for a row, or for a sequence
 
@@ -27,21 +28,27 @@ class Candidate(NamedTuple):
     probability: float | None
 
 
+def predict(
+    model: object, path: Path, top: int | None, sets: bool, reading: HowToRead
+) -> Iterator["Predictions"]:
+    """The answers for a file, in batches as its lines arrive."""
+    record = record_of(model)
+    if sets and top:
+        raise ValueError(f"{option('sets')} and {option('top')} exclude each other.")
+    if sets and not (record.proof.guarantee and record.proof.guarantee.gives_sets):
+        raise ValueError(
+            f"{option('sets')} needs a model that was trained with {option('max_miss')}."
+        )
+    for batch in batches(path, given(**reading), record):
+        yield Predictions(record, features_of(record, batch.X), top, sets)
+
+
 class Predictions(Result):
     """With `top`, that many of the best labels too. With `sets`, the lines are those."""
 
-    def __init__(
-        self, model: object, data: object, top: int | None, sets: bool, reading: HowToRead
-    ) -> None:
-        self._record = record = record_of(model)
-        self._guarantee, self._top, self._as_sets = record.proof.guarantee, top, sets
-        if sets and top:
-            raise ValueError(f"{option('sets')} and {option('top')} exclude each other.")
-        if sets and not (self._guarantee and self._guarantee.gives_sets):
-            raise ValueError(
-                f"{option('sets')} needs a model that was trained with {option('max_miss')}."
-            )
-        self._X = features_of(record, read(data, None, given(**reading, every_row=True), record).X)
+    def __init__(self, record: Record, X: Matrix | Sequences, top: int | None, sets: bool) -> None:
+        self._record, self._guarantee = record, record.proof.guarantee
+        self._X, self._top, self._as_sets = X, top, sets
 
     def lines(self) -> Iterator[str]:
         """One record a line, with its cells between tabs."""
@@ -52,8 +59,9 @@ class Predictions(Result):
         if self._as_sets:
             yield from map("\t".join, self._sets(names))
         elif not self._top:
-            for answer in self._answers(names, _DONT_KNOW):
-                yield from [*answer, ""] if isinstance(answer, list) else [answer]
+            answers = self._answers(names, _DONT_KNOW)
+            sequential = record.options.sequential
+            yield from (line for one in answers for line in [*one, ""]) if sequential else answers
         elif record.options.sequential:
             for candidates in self._ranked(names):
                 yield from (*map(_scored, candidates), "")

@@ -105,8 +105,6 @@ def _problems(labels: Coded, training: bool) -> Iterator[tuple[int, str]]:
         elif len(text) > MAX_LABEL_LENGTH:
             limit = f"the limit is {MAX_LABEL_LENGTH:,}"
             yield code, f"the label has {len(text):,} characters: {limit}."
-        elif "\n" in text or "\r" in text:
-            yield code, f"the label {quoted(text)} spans lines. Is a quote left open?"
 
     numbers, texts = _numbers_and_texts(labels)
     no_words = all(NOT_FINITE.fullmatch(labels.spellings[code]) for code in texts)

@@ -7,7 +7,7 @@ from typing import Self, get_args
 
 import numpy as np
 
-from linmc._schema.features import Columns, Features, Table, are_distinct_texts, require
+from linmc._schema.features import TEXT, Columns, Features, Table, are_distinct_texts, require
 from linmc._schema.labels import Classes, differ_in_zeros
 
 _KINDS = {features.kind: features for features in get_args(Features)}
@@ -46,6 +46,10 @@ class Schema:
     def needs_encoder(self) -> bool:
         """Whether X is a DataFrame, whose columns `n_features` and `feature_names` describe."""
         return isinstance(self.features, Table)
+
+    @property
+    def is_one_text(self) -> bool:
+        return isinstance(self.features, Table) and self.features.holds == (TEXT,)
 
     def as_table(self) -> Self:
         """For a table of numbers, the schema that reads it as a DataFrame, with blanks allowed."""

@@ -7,6 +7,7 @@ from linmc._training.pipeline import Setting, fit, run
 from linmc._training.reading import (
     ReadOptions,
     TrainingSet,
+    batches,
     columns_in_full,
     given,
     groups_of,
@@ -27,6 +28,7 @@ __all__ = [
     "TrainingSet",
     "WitnessedError",
     "about_unseen",
+    "batches",
     "columns_in_full",
     "diagnose",
     "digest_for",

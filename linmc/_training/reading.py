@@ -33,7 +33,7 @@ from linmc._schema.frames import as_pandas
 from linmc._schema.groups import Groups
 from linmc._schema.schema import Schema
 from linmc._schema.tokens import CURRENT
-from linmc.datasets import Dataset, from_frame, is_frame, read_joined
+from linmc.datasets import Batch, Dataset, from_frame, is_frame, name_of, read_batches, read_joined
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -102,6 +102,15 @@ def read(data: object, y: object, options: ReadOptions, like: Record | None = No
     if found.rows is not None and values.ndim and len(values) > found.rows[-1]:
         values = values[found.rows]  # some rows had no label
     return replace(found, groups=groups_of(values, found.n_examples))
+
+
+def batches(path: Path, options: ReadOptions, like: Record) -> Iterator[Batch]:
+    """A file's examples, to predict: as they arrive, if its format allows."""
+    for batch in read_batches(path, like.schema, **options):  # type: ignore[arg-type]
+        _check_named(path, batch.X, like.schema)
+        for note in batch.notes:
+            frontend().note(note)
+        yield batch
 
 
 def read_shares(paths: Sequence[Path], options: ReadOptions, peers: Peers = ALONE) -> list[Dataset]:
@@ -197,15 +206,19 @@ def is_path(data: object) -> TypeGuard[Path]:
 
 
 def _file(path: Path, options: ReadOptions, like: Schema | None) -> Dataset:
-    with frontend().progress(f"Reading {os.fspath(path)}"):
+    with frontend().progress(f"Reading {name_of(os.fspath(path))}"):
         data = read_joined(path, like, **options)  # type: ignore[arg-type]
-    named = like and isinstance(like.features, Attributes)
-    if named and isinstance(data.X, Sequences) and not data.X.rows.size:  # stored entries
-        raise ValueError(
-            f"{os.fspath(path)} has none of the model's features. Those are named, as in feature "
-            "dicts, so the file must be in CRFsuite's format and have the same names."
-        )
+    _check_named(path, data.X, like)
     return _noted(data)
+
+
+def _check_named(path: Path, X: object, like: Schema | None) -> None:
+    named = like and isinstance(like.features, Attributes)
+    if named and isinstance(X, Sequences) and not X.rows.size:  # stored entries
+        raise ValueError(
+            f"{name_of(os.fspath(path))} has none of the model's features. Those are named, as in "
+            "feature dicts, so the file must be in CRFsuite's format and have the same names."
+        )
 
 
 def _dataset(data: Dataset, y: object, options: ReadOptions, like: Record | None) -> Dataset:

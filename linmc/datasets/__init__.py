@@ -1,6 +1,9 @@
 """Data files and seeded generators."""
 
 from linmc._schema.frames import is_frame as is_frame
+from linmc.datasets._batches import Batch as Batch
+from linmc.datasets._batches import read_batches as read_batches
+from linmc.datasets._content import name_of as name_of
 from linmc.datasets._dataset import Dataset
 from linmc.datasets._formats import FORMATS as FORMATS
 from linmc.datasets._frames import frame_groups as frame_groups

@@ -4,15 +4,18 @@ import io
 import mmap
 import os
 import re
+import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import IO, NamedTuple
+from functools import partial
+from typing import IO, NamedTuple, cast
 
 from linmc._base import limits
+from linmc._base.atomic import STDIN
 from linmc._base.messages import fault
 
-_PACKED = re.compile(rb"\x1f\x8b|BZh[1-9](1AY&SY|\x17rE8P)|\xfd7zXZ\x00")
+PACKED = re.compile(rb"\x1f\x8b|BZh[1-9](1AY&SY|\x17rE8P)|\xfd7zXZ\x00")
 _CHUNK = 2**18
 _MAPPED_FROM = 2**24  # bytes: a copy of a large file costs about as much as parsing it
 
@@ -23,33 +26,68 @@ class Content(NamedTuple):
     on_disk: bool  # whether the file holds these very bytes
 
 
-def unpack(path: str) -> Content:
-    """The bytes of a file or pipe, unpacked whatever its name."""
+def name_of(path: str) -> str:
+    """What messages call a file."""
+    return "standard input" if path == STDIN else path
+
+
+def is_folder(path: str) -> bool:
+    return path != STDIN and os.path.isdir(path)
+
+
+def _is_on_disk(path: str) -> bool:
+    return path != STDIN and os.path.isfile(path) and os.path.getsize(path) > 0
+
+
+def arriving(path: str) -> Iterator[bytes]:
+    """The bytes of a pipe as they come, or those of a file, unpacked, some at a time."""
+    if path == STDIN:
+        if sys.stdin is not None:  # it may have been closed
+            yield from iter(partial(cast(io.BufferedReader, sys.stdin.buffer).read1, _CHUNK), b"")
+        return
     with open(path, "rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        check_unpacked(path, size, size)
-        on_disk = size > 0 and os.path.isfile(path)
-        data: bytes | mmap.mmap
-        if on_disk and size >= _MAPPED_FROM:
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if _is_on_disk(path) and PACKED.match(file.peek()):
+            yield from _unpacked(path, file)
         else:
-            data = file.read() if on_disk else _drain(path, file)
-    if not _PACKED.match(data):
-        return Content(path, data, on_disk)
+            yield from iter(partial(file.read1, _CHUNK), b"")
+
+
+def unpack(path: str, begun: Iterable[bytes] | None = None) -> Content:
+    """The bytes of a file or pipe, unpacked whatever its name.
+
+    A pipe cannot be opened again, so if reading has `begun`, that gives all of its bytes.
+    """
+    name, on_disk = name_of(path), _is_on_disk(path)
+    data: bytes | mmap.mmap
+    if on_disk:
+        with open(path, "rb") as file:
+            size = file.seek(0, os.SEEK_END)
+            check_unpacked(name, size, size)
+            file.seek(0)
+            large = size >= _MAPPED_FROM
+            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else file.read()
+    else:
+        data = _drain(name, begun or arriving(path))
+    if not PACKED.match(data):
+        return Content(name, data, on_disk)
+    packed = io.BytesIO(data)
+    return Content(name, _drain(name, _unpacked(name, packed), packed), False)
+
+
+def _unpacked(path: str, packed: IO[bytes]) -> Iterator[bytes]:
     from xopen import xopen
 
-    packed = io.BytesIO(data)
     try:
-        return Content(path, _drain(path, xopen(packed, "rb", threads=0), packed), False)
+        yield from iter(partial(xopen(packed, "rb", threads=0).read, _CHUNK), b"")
     except (ValueError, MemoryError):
         raise
     except Exception as error:  # each library has its own kinds
         raise fault(path, f"the packed file is damaged or cut short ({error}).") from None
 
 
-def _drain(path: str, stream: IO[bytes], packed: IO[bytes] | None = None) -> bytes:
+def _drain(path: str, chunks: Iterable[bytes], packed: IO[bytes] | None = None) -> bytes:
     content = io.BytesIO()
-    while chunk := stream.read(_CHUNK):
+    for chunk in chunks:
         content.write(chunk)
         check_unpacked(path, content.tell(), (packed or content).tell())
     return content.getvalue()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from linmc._base.messages import fault
-from linmc._schema.features import NUMBER, TEXT, Attributes, Table, Tokens
+from linmc._schema.features import NUMBER, Attributes, Table, Tokens
 from linmc._schema.schema import Schema
 from linmc.datasets._arrays import read_npz
 from linmc.datasets._content import Content
@@ -91,10 +91,6 @@ def binary_format(content: Content) -> str | None:
     return named if named in binary else next(iter(signed), None)
 
 
-def reads_one_text(like: Schema | None) -> bool:
-    return like is not None and isinstance(like.features, Table) and like.features.holds == (TEXT,)
-
-
 def check_format(path: str, name: str, like: Schema | None, options: ColumnOptions) -> None:
     """Refuse a format that does not go with the options, or with the training data."""
     format = FORMATS[name]
@@ -113,7 +109,7 @@ def check_format(path: str, name: str, like: Schema | None, options: ColumnOptio
     else:
         trained = _IMAGES if like.sequential else _NUMBERS
     fitting = {trained, _TABLE} if trained == _NUMBERS else {trained}
-    if format.holds not in fitting and not (format.holds == _LINES and reads_one_text(like)):
+    if format.holds not in fitting and not (format.holds == _LINES and like.is_one_text):
         held = "a table" if format.holds == _TABLE else format.holds
         raise fault(
             path,

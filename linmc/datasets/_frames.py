@@ -57,7 +57,7 @@ def from_frame(
     schema = schema_of(like)
     parsed = read_frame(_NAME, table, schema, options)
     if schema is not None:
-        return dataset_of(_NAME, parsed, schema)
+        return dataset_of(_NAME, parsed, schema, every_row=every_row)
     assert isinstance(parsed.features, Columns)
     rows = slice(None) if parsed.rows is None else parsed.rows
     labels, values = _own_labels(table.iloc[rows, parsed.features.label])

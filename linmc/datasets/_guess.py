@@ -8,7 +8,7 @@ from linmc._base.messages import fault, quoted
 from linmc._schema.features import Attributes, Indices, Table, Tokens
 from linmc._schema.numbers import PLAIN, is_number, is_value
 from linmc._schema.schema import Schema
-from linmc.datasets._formats import FORMATS, TextFormat, by_name, reads_one_text
+from linmc.datasets._formats import FORMATS, TextFormat, by_name
 from linmc.datasets._options import ColumnOptions
 from linmc.datasets._sequences.conll import declared_columns
 from linmc.datasets._sequences.lines import split_columns
@@ -46,7 +46,7 @@ def guess_format(text: Text, like: Schema | None, options: ColumnOptions) -> str
         return "conll"
     if named == "conll":
         return "crfsuite" if like is None and _is_crfsuite(head, least_width=3) else "conll"
-    if _is_svmlight(lines, isinstance(trained, Indices)) and not reads_one_text(like):
+    if _is_svmlight(lines, isinstance(trained, Indices)) and not (like and like.is_one_text):
         return "svmlight"
     if _is_fasttext(lines, by_name_a_table=named is not None):
         return "fasttext"
@@ -58,7 +58,7 @@ def guess_format(text: Text, like: Schema | None, options: ColumnOptions) -> str
 
     delimiter = choose_delimiter(text, None)
     table = split_each(lines[:40], delimiter)
-    if like and reads_one_text(like):
+    if like and like.is_one_text:
         regular = delimiter != " " and len(set(map(len, table))) == 1 and len(table[0]) > 1
         is_table = options.given or (named and regular) or _has_name_or_labels(lines, like)
         return "csv" if is_table else "fasttext"
@@ -121,7 +121,8 @@ def _has_name_or_labels(lines: list[str], like: Schema) -> bool:
     name = (like.feature_names or [""])[0].casefold()
     labels = set(map(str.casefold, like.spellings))
     labelled = [cells for cells in table if len(cells) > 1 and labels & {cells[0], cells[-1]}]
-    return any(name in cells for cells in table[:5]) or 2 * len(labelled) >= max(len(table), 1)
+    # One line such as "no, thanks" shows nothing, and a pipe may have no more to show yet.
+    return any(name in cells for cells in table[:5]) or 2 * len(labelled) >= max(len(table), 3)
 
 
 def _is_crfsuite(head: list[str], least_width: int = 2) -> bool:

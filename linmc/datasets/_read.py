@@ -17,13 +17,13 @@ from linmc._schema.features import Columns
 from linmc._schema.labels import doubts, first_problem
 from linmc._schema.schema import Schema
 from linmc.datasets._arrays import read_folder
-from linmc.datasets._content import unpack
+from linmc.datasets._content import is_folder, name_of, unpack
 from linmc.datasets._dataset import Dataset
 from linmc.datasets._formats import FORMATS, BinaryFormat, binary_format, by_name, check_format
 from linmc.datasets._guess import guess_format
 from linmc.datasets._options import Column, ColumnOptions, GivenOptions
 from linmc.datasets._parsed import Matrix, Parsed, place_of
-from linmc.datasets._text import decode
+from linmc.datasets._text import Text, decode
 
 _OTHER_LABEL = " If another column is the label, name it with --label."
 
@@ -50,7 +50,8 @@ def read(
     Parameters
     ----------
     path
-        The file, or a folder with ``X.npy`` and ``y.npy``, whose X is memory-mapped.
+        The file, ``"-"`` for standard input, or a folder with ``X.npy`` and ``y.npy``, whose X is
+        memory-mapped.
     like
         An earlier result, or a model made by ``linmc train``. X gets the same columns, labels
         join its classes, and the file may lack labels.
@@ -88,7 +89,7 @@ def read(
         label=label, text=text, ignore=ignore, delimiter=delimiter, decimal=decimal, header=header
     )
     given |= GivenOptions(group=group, independent=independent)
-    return _read(path, like, format, encoding, ColumnOptions.of(given), _cut)
+    return read_whole(path, like, format, encoding, ColumnOptions.of(given), _cut)
 
 
 def read_joined(
@@ -102,29 +103,32 @@ def read_joined(
     """As `read`, but sequences stay in one matrix, which is how the learners want them.
 
     With `every_row` and `like`, as for predicting, no row is left out, nor is a blank line among
-    lines of text. If any then lacks a label, y is None.
+    lines of text. If any then lacks a label that could be a class, y is None.
     """
     from linmc._base.sequences import Sequences
 
-    return _read(path, like, format, encoding, ColumnOptions.of(given), Sequences)
+    return read_whole(path, like, format, encoding, ColumnOptions.of(given), Sequences)
 
 
-def _read(
+def read_whole(
     path: str | os.PathLike[str],
     like: object,
     format: str | None,
     encoding: str | None,
     options: ColumnOptions,
     cut: Cutter,
+    begun: Iterable[bytes] | None = None,
 ) -> Dataset:
     path = os.fsdecode(path)
     schema = schema_of(like)
     if format is not None and format not in FORMATS:
         raise ValueError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}.")
     try:
-        return dataset_of(path, _parse(path, schema, format, encoding, options), schema, cut)
+        parsed = _parse(path, schema, format, encoding, options, begun)
+        return dataset_of(name_of(path), parsed, schema, cut, options.every_row)
     except MemoryError:
-        raise fault(path, "there is not enough memory to read it. Split the data.") from None
+        message = "there is not enough memory to read it. Split the data."
+        raise fault(name_of(path), message) from None
 
 
 def schema_of(like: object) -> Schema | None:
@@ -140,12 +144,18 @@ def schema_of(like: object) -> Schema | None:
 
 
 def _parse(
-    path: str, like: Schema | None, format: str | None, encoding: str | None, options: ColumnOptions
+    path: str,
+    like: Schema | None,
+    format: str | None,
+    encoding: str | None,
+    options: ColumnOptions,
+    begun: Iterable[bytes] | None,
 ) -> Parsed:
-    if os.path.isdir(path):
+    if is_folder(path):
         check_format(path, "npz", like, options)
         return read_folder(path)
-    content = unpack(path)
+    content = unpack(path, begun)
+    path = content.path
     if not content.data:
         raise fault(path, "the file is empty.")
     if content.data[:6] == b"\x93NUMPY":
@@ -157,22 +167,34 @@ def _parse(
 
     text = decode(content, encoding)
     del content
-    notes = list(text.notes)
-    if format is None:
-        format = guess_format(text, like, options)
-        if format == "conll" != by_name(path) and like is None and not options.given:
-            notes.append("Read the file as CoNLL columns, token first and tag last.")
-        elif format == "fasttext" and b"__label__" not in text:
-            notes.append("Read each line as one text. For a table, give --format csv.")
-    check_format(path, format, like, options)
+    format, notes = text_format(text, like, format, options)
     reader = FORMATS[format]
     assert not isinstance(reader, BinaryFormat)
     parsed = reader.read(text, like, options)
-    return replace(parsed, notes=notes + parsed.notes)
+    return replace(parsed, notes=[*text.notes, *notes, *parsed.notes])
+
+
+def text_format(
+    text: Text, like: Schema | None, format: str | None, options: ColumnOptions
+) -> tuple[str, list[str]]:
+    """The format that was given or else the one that is guessed, and notes on a guess."""
+    notes = []
+    if format is None:
+        format = guess_format(text, like, options)
+        if format == "conll" != by_name(text.path) and like is None and not options.given:
+            notes.append("Read the file as CoNLL columns, token first and tag last.")
+        elif format == "fasttext" and b"__label__" not in text:
+            notes.append("Read each line as one text. For a table, give --format csv.")
+    check_format(text.path, format, like, options)
+    return format, notes
 
 
 def dataset_of(
-    path: str, parsed: Parsed, schema: Schema | None, cut: Cutter | None = None
+    path: str,
+    parsed: Parsed,
+    schema: Schema | None,
+    cut: Cutter | None = None,
+    every_row: bool = False,
 ) -> Dataset:
     X, y, lines, notes = parsed.X, None, parsed.lines, parsed.notes
     if schema and X.shape[1] != schema.n_features:
@@ -182,10 +204,11 @@ def dataset_of(
             f"each {what} has {counted(X.shape[1], 'feature')}, and the training data had "
             f"{schema.n_features:,}.",
         )
-    if parsed.labels and any(parsed.labels.spellings):
-        labels = parsed.labels
-        if problem := first_problem(labels, training=schema is None):
+    labels = parsed.labels if parsed.labels and any(parsed.labels.spellings) else None
+    if labels and (problem := first_problem(labels, training=schema is None)):
+        if not every_row:
             raise _label_fault(path, parsed, *problem)
+    elif labels:
         if schema is None:
             schema, notes = Schema.of(labels.spellings, parsed.features), notes + doubts(labels)
         elif matched := schema.labels.near_misses(labels.spellings):

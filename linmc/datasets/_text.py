@@ -27,6 +27,8 @@ class Text:
     data: bytes | mmap.mmap
     notes: tuple[str, ...] = ()
     verbatim: bool = False  # whether the file on disk holds these very bytes
+    encoding: str | None = None  # as it was given or found, if it mattered
+    skipped: int = 0  # how many lines of the file came before these
 
     def __contains__(self, piece: bytes) -> bool:
         return self.data.find(piece, 0) >= 0
@@ -47,7 +49,7 @@ class Text:
     def lines(self, first_line: int = 1) -> Iterator[tuple[int, str]]:
         """Each line with its number, without its end."""
         blocks = (block[:-1].decode().split("\n") for block in self.blocks(2**14, first_line))
-        return enumerate(chain.from_iterable(blocks), first_line)
+        return enumerate(chain.from_iterable(blocks), self.skipped + first_line)
 
     def line_ends(self) -> np.ndarray:
         """Where each line feed is."""
@@ -71,14 +73,14 @@ class Text:
         return [self.data[piece][:-1][:2000].decode(errors="ignore") for piece in pieces]
 
 
-def decode(content: Content, encoding: str | None = None) -> Text:
+def decode(content: Content, encoding: str | None = None, skipped: int = 0) -> Text:
     path, raw, on_disk = content
     notes: tuple[str, ...] = ()
-    data = raw
+    data, found = raw, encoding
     if encoding or np.frombuffer(raw, np.int8).min(initial=1) <= 0:  # not ASCII, or a zero byte
         data = bytes(raw)
         found = encoding or _encoding(path, data)
-        data = _recode(path, data, found)
+        data = _recode(path, data, found, skipped)
         if not encoding and not found.upper().startswith("UTF-8"):
             word = _WORD.search(decoded := data.decode())
             example = quoted(word[0] if word else decoded[:20])
@@ -86,13 +88,13 @@ def decode(content: Content, encoding: str | None = None) -> Text:
             notes = (f"The file is not UTF-8: {read} (--encoding sets another).",)
         if (at := data.find(0)) >= 0:
             message = "a zero byte: the file is damaged, is not text, or needs its --encoding."
-            raise fault(path, message, data.count(b"\n", 0, at) + 1)
+            raise fault(path, message, skipped + data.count(b"\n", 0, at) + 1)
         # Files that were joined keep a mark at the start of each.
         data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
     if data[-1:] != b"\n" or data.find(b"\r", 0) >= 0:
         data = _with_line_feeds(bytes(data).removesuffix(b"\x1a"))  # DOS ended a file with Ctrl-Z
         data = data if data.endswith(b"\n") else data + b"\n"
-    text = Text(path, data, notes, verbatim=on_disk and data is raw)
+    text = Text(path, data, notes, on_disk and data is raw, found, skipped)
     _check_line_length(text)
     return text
 
@@ -107,13 +109,13 @@ def _encoding(path: str, data: bytes) -> str:
     return found
 
 
-def _recode(path: str, data: bytes, encoding: str) -> bytes:
+def _recode(path: str, data: bytes, encoding: str, skipped: int) -> bytes:
     try:
         return data.decode(encoding).encode()
     except LookupError:
         raise ValueError(f"--encoding {encoding!r} is not a known text encoding.") from None
     except UnicodeDecodeError as error:
-        line = _with_line_feeds(error.object[: error.start]).count(b"\n") + 1
+        line = skipped + _with_line_feeds(error.object[: error.start]).count(b"\n") + 1
         message = f"byte {error.object[error.start]:#04x} is not {encoding}."
         raise fault(path, f"{message} If this is text, name its --encoding.", line) from None
 
@@ -133,5 +135,5 @@ def _check_line_length(text: Text) -> None:
         end = data.rfind(b"\n", start, start + limits.MAX_LINE + 1)
         if end < 0:
             message = f"the line is longer than the limit of {limits.size(limits.MAX_LINE)}."
-            raise fault(text.path, message, data[:start].count(b"\n") + 1)
+            raise fault(text.path, message, text.skipped + data[:start].count(b"\n") + 1)
         start = end + 1

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from linmc._base.messages import fault, quoted
 from linmc._schema.features import NUMBER, Table
 from linmc._schema.schema import Schema
 from linmc.datasets._options import ColumnOptions
@@ -27,7 +28,20 @@ def read_table(text: Text, like: Schema | None, options: ColumnOptions) -> Parse
         grid = read_grid(text, layout, numeric, decimal, blanks=blanks, blank_rows=later)
         return grid, decimal, notes
 
-    return TableReader(text.path, layout, like, options, read_cells).read()
+    parsed = TableReader(text.path, layout, like, options, read_cells).read()
+    if not options.every_row:
+        _check_quotes(text.path, parsed)
+    return parsed
+
+
+def _check_quotes(path: str, parsed: Parsed) -> None:
+    if parsed.labels is None or parsed.lines is None:
+        return
+    for code, label in enumerate(parsed.labels.spellings):
+        if "\n" in label:
+            message = f"the label {quoted(label)} spans lines. Is a quote left open?"
+            line = parsed.lines[parsed.labels.first_row(code)]
+            raise fault(path, message, line, parsed.label_column)
 
 
 def read_tsv(text: Text, like: Schema | None, options: ColumnOptions) -> Parsed:

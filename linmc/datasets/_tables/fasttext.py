@@ -27,17 +27,23 @@ def read_fasttext(text: Text, like: Schema | None, options: ColumnOptions) -> Pa
         pieces = LABEL.split(line)
         joined = (label for word in pieces[1::2] for label in re.split(r"\W*__label__", word))
         if len(found := list(dict.fromkeys(joined))) > 1:
-            shown = listed([quoted(label) for label in found])
-            message = f"the line has the labels {shown}, and multilabel data are not supported."
-            raise fault(text.path, message, number)
+            if not options.every_row:
+                shown = listed([quoted(label) for label in found])
+                message = f"the line has the labels {shown}, and multilabel data are not supported."
+                raise fault(text.path, message, number)
+            found = []
         lines.append(number)
         labels.append(found[0] if found else "")
         texts.append("".join(pieces[::2]).strip())
-    while lines and not (texts[-1] or labels[-1]):
+    while lines and not (every_line or texts[-1] or labels[-1]):
         del lines[-1], labels[-1], texts[-1]
     if not lines:
         raise fault(text.path, "the file is empty: it has no examples.")
     features = like.features if like else _COLUMNS
     X = pd.DataFrame(texts, columns=features.feature_names)
-    coded = None if options.every_row and "" in labels else Coded.of(labels)
-    return Parsed(X, coded, features, np.array(lines))
+    return Parsed(X, Coded.of(labels), features, np.array(lines))
+
+
+def texts_of(text: Text) -> list[str]:
+    """The text of every line, without any labels."""
+    return LABEL.sub("", text.data[:-1].decode()).split("\n")

@@ -17,17 +17,36 @@ from linmc.datasets._parsed import Parsed
 from linmc.datasets._tables.frame import read_frame
 from linmc.datasets._text import Text
 
+Records = dict[int, Mapping[str, object]]
+
 
 def read_jsonl(text: Text, like: Schema | None, options: ColumnOptions) -> Parsed:
+    return table_of(text.path, records_of(text, like, options), {}, like, options)
+
+
+def records_of(text: Text, like: Schema | None, options: ColumnOptions) -> Records:
+    """By the numbers of their lines. To predict from one text, a blank line is an empty text."""
+    blanks = options.every_row and like is not None and like.is_one_text
+    return {
+        number: _record(text.path, number, line) if line.strip() else {}
+        for number, line in text.lines()
+        if blanks or line.strip()
+    }
+
+
+def table_of(
+    path: str, records: Records, seen: dict[str, None], like: Schema | None, options: ColumnOptions
+) -> Parsed:
+    """`seen` has the keys of earlier lines, in their order, and gains those of these."""
     import pandas as pd
 
-    records = {n: _record(text.path, n, line) for n, line in text.lines() if line.strip()}
-    keys = list(dict.fromkeys(key for record in records.values() for key in record))
+    seen |= dict.fromkeys(key for record in records.values() for key in record)
+    keys = list(seen)
     absent = _absent(keys, like)
     n_cells = len(records) * len(keys + absent)
-    require_memory(16 * n_cells, f"{text.path}: a table of {n_cells:,} cells")
+    require_memory(16 * n_cells, f"{path}: a table of {n_cells:,} cells")
     frame = pd.DataFrame(list(records.values()), columns=keys + absent, dtype=object)
-    parsed = read_frame(text.path, frame, like, options, np.array(list(records)))
+    parsed = read_frame(path, frame, like, options, np.array(list(records)))
     notes = [f"No line has {listed([*map(quoted, absent)])}: read as blanks."] if absent else []
     return replace(parsed, notes=parsed.notes + notes)
 
@@ -54,4 +73,4 @@ def _absent(keys: list[str], like: Schema | None) -> list[str]:
         return []
     present, wanted = set(map(loosely, keys)), like.features.feature_names
     absent = [name for name in wanted if loosely(name) not in present]
-    return absent if len(absent) < len(wanted) else []
+    return absent if len(absent) < len(wanted) or not keys else []

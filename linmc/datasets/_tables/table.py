@@ -217,10 +217,9 @@ class TableReader:
         if isinstance(features, Table):
             X = converter.frame(numbers, roles.features, features.holds, features.feature_names)
         converter.check()
-        labels = None if label is None else grid.cells(label)
         return Parsed(
             X,
-            None if labels and self.every_row and "" in labels.spellings else labels,
+            None if label is None else grid.cells(label),
             features,
             grid.lines,
             label_column=0 if label is None else layout.title(label),
