@@ -20,6 +20,7 @@ NGRAMS = "words-1"
 _RUNS = 3, 4  # characters, counting a mark at either end of the word
 _FEW = 100  # up to so many texts are done sooner one by one than in arrays
 _ROWS_AT_ONCE = 1024
+_LONGEST_REMEMBERED = 20
 
 
 class _Spacing(dict[int, str]):
@@ -42,13 +43,20 @@ def _words(text: str) -> list[str]:
     return unicodedata.normalize("NFKC", text).casefold().translate(_SPACING).split()
 
 
-@lru_cache(2**12)  # the common words come again in every batch
-def _of_word(word: str) -> tuple[str, ...]:
+def _spelt_out(word: str) -> tuple[str, ...]:
     marked = f"<{word}>"
     runs = [
         marked[at : at + n] for n in _RUNS if n < len(marked) for at in range(len(marked) - n + 1)
     ]
     return f"word={word}", *["chars=" + run for run in runs]
+
+
+_remembered = lru_cache(2**12)(_spelt_out)
+
+
+def _of_word(word: str) -> tuple[str, ...]:
+    """Common words come again in every batch. Long ones would fill the memory."""
+    return _remembered(word) if len(word) <= _LONGEST_REMEMBERED else _spelt_out(word)
 
 
 def _numbering() -> dict[str, int]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from linmc._base.arrays import Matrix
 from linmc._base.atomic import Path
-from linmc._base.frontend import option
+from linmc._base.frontend import DataWarning, option, warn
 from linmc._base.messages import escaped
 from linmc._base.results import Result
 from linmc._base.sequences import Sequences
@@ -39,8 +39,26 @@ def predict(
         raise ValueError(
             f"{option('sets')} needs a model that was trained with {option('max_miss')}."
         )
-    for batch in batches(path, given(**reading), record):
-        yield Predictions(record, features_of(record, batch.X), top, sets)
+    warned = False
+    for X, lines, _ in batches(path, given(**reading), record):
+        doubts: list[str] = []
+        try:
+            features = features_of(record, X, doubts.append)
+        except ValueError as error:
+            raise ValueError(_by_line(str(error), lines)) from None
+        for doubt in () if warned else doubts:  # or every batch might repeat them
+            warn(DataWarning(_by_line(doubt, lines)))
+            warned = True
+        yield Predictions(record, features, top, sets)
+
+
+def _by_line(message: str, lines: np.ndarray | None) -> str:
+    """An encoder names a row by its place in the batch, which the user cannot know."""
+    if lines is None:
+        return message
+    return re.sub(
+        r"Row ([0-9]+)(?= has)", lambda row: f"Line {lines[int(row[1])]}", message, count=1
+    )
 
 
 class Predictions(Result):

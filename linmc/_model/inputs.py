@@ -1,6 +1,7 @@
 """From examples as a user holds them to a model's features."""
 
 import os
+from collections.abc import Callable
 from itertools import chain
 
 import numpy as np
@@ -19,21 +20,27 @@ from linmc._schema.schema import Schema
 from linmc._schema.tokens import token_features
 
 
-def features_of(record: Record, X: object) -> Matrix | Sequences:
+def _warn(doubt: str) -> None:
+    warn(DataWarning(doubt))
+
+
+def features_of(
+    record: Record, X: object, doubt: Callable[[str], None] = _warn
+) -> Matrix | Sequences:
     if not record.options.sequential:
-        return rows_of(record, X)
+        return rows_of(record, X, doubt)
     rows, starts = positions_of(record, X)
     return Sequences(
         as_matrix(rows, record.n_features) if isinstance(rows, tuple) else rows, starts
     )
 
 
-def rows_of(record: Record, X: object) -> Matrix:
+def rows_of(record: Record, X: object, doubt: Callable[[str], None] = _warn) -> Matrix:
     """From a table, a list of texts, an array or a sparse matrix."""
     if type(X) is not np.ndarray:
         X = _opened(record, X)
     if record.encoder:
-        return record.encoder.transform(X, lambda text: warn(DataWarning(text)))
+        return record.encoder.transform(X, doubt)
     if type(X) is not np.ndarray and _has_names(X):
         features = record.schema.features
         X = (

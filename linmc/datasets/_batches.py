@@ -27,7 +27,7 @@ _BY_LINE = "fasttext", "jsonl"
 
 class Batch(NamedTuple):
     X: object  # as a model takes it
-    lines: np.ndarray | None  # as in `Dataset`
+    lines: np.ndarray | None  # of each row, unless this is the whole file in one
     notes: tuple[str, ...]
 
 
@@ -55,7 +55,7 @@ def read_batches(
             begun = chain([bytes(first.data)], blocks)
     with frontend().progress(f"Reading {name}"):
         data = read_whole(path, like, format, encoding, options, Sequences, begun)
-    yield Batch(data.X, data.lines, data.notes)
+    yield Batch(data.X, None, data.notes)
 
 
 def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
