@@ -17,7 +17,7 @@ lint: .venv/has-lint
 
 benchmarks: .venv/has-benchmarks
 	for name in commands soft_margin hard_margin flat logistic tagger words structured \
-		bounds guarantees certificates serving tables reading device large_jobs theory; do \
+		bounds guarantees certificates serving tables text reading device large_jobs theory; do \
 		$(BIN)/python -m benchmarks.$$name || exit; done
 
 $(BIN)/python:

@@ -79,7 +79,7 @@ def decode(content: Content, encoding: str | None = None, skipped: int = 0) -> T
     data, found = raw, encoding
     if encoding or np.frombuffer(raw, np.int8).min(initial=1) <= 0:  # not ASCII, or a zero byte
         data = bytes(raw)
-        found = encoding or _encoding(path, data)
+        found = encoding or _encoding(path, data, skipped)
         data = _recode(path, data, found, skipped)
         if not encoding and not found.upper().startswith("UTF-8"):
             word = _WORD.search(decoded := data.decode())
@@ -99,13 +99,15 @@ def decode(content: Content, encoding: str | None = None, skipped: int = 0) -> T
     return text
 
 
-def _encoding(path: str, data: bytes) -> str:
+def _encoding(path: str, data: bytes, skipped: int) -> str:
     from chardet import EncodingEra, detect
 
     era = EncodingEra.MODERN_WEB
     found = detect(data, encoding_era=era, max_bytes=len(data), prefer_superset=True)["encoding"]
     if found is None:
-        raise fault(path, "the file is damaged, is not text, or needs its --encoding.")
+        plain = re.split(rb"[^\x01-\x7f]", data, maxsplit=1)[0]
+        line = skipped and skipped + plain.count(b"\n") + 1
+        raise fault(path, "the file is damaged, is not text, or needs its --encoding.", line)
     return found
 
 

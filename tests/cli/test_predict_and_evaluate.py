@@ -258,7 +258,7 @@ def test_a_label_cannot_add_cells_or_lines_or_reverse_the_text(tmp_path, model, 
     results = trained.report, linmc.explain(trained, X, row=row)
     results += linmc.evaluate(trained, noisy(1)[0], labels), linmc.suspects(trained, X, labels)
     texts = [*map(str, results), run("explain", bare, "--model", model, "--row", row).stdout]
-    if "\n" not in name:  # which in a table is taken for a quote left open
+    if "\n" not in name:  # which in CSV is taken for a quote left open
         data = write_csv(tmp_path / "rows.csv", X, labels)
         texts += [run(c, data, "--model", model).output for c in ("train", "evaluate", "suspects")]
     for text in texts:
@@ -270,7 +270,7 @@ def test_a_label_cannot_add_cells_or_lines_or_reverse_the_text(tmp_path, model, 
     [
         ("new.csv", 'text\nlost card\n""\nsend money\n'),
         ("new.csv", "text\nlost card\n\nsend money\n\n\n"),
-        ("new.txt", "lost card\n\nsend money\n\n"),
+        ("new.txt", "lost card\n\nsend money\n"),
     ],
 )
 def test_a_blank_text_gets_a_label_so_that_later_ones_do_not_shift(tmp_path, model, name, content):

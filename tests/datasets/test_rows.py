@@ -16,7 +16,7 @@ def texts(load):
     [
         ('text\nlost card\n""\ntotal\n', "t.csv"),
         ("text\nlost card\n\ntotal\n\n \n", "t.csv"),
-        ("lost card\n \ntotal\n\n", "t.txt"),
+        ("lost card\n \ntotal\n", "t.txt"),
         ('{"text": "lost card"}\n{}\n{"text": "total"}\n', "t.jsonl"),
     ],
 )
