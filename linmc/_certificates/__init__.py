@@ -25,7 +25,7 @@ from linmc._certificates.guarantee import (
     Scored,
     lead_of,
 )
-from linmc._certificates.hashing import digest, fingerprints
+from linmc._certificates.hashing import digest, fingerprints, is_worth_threads
 from linmc._certificates.proof import Proof, Prover
 from linmc._certificates.reserve import (
     MOST_RESERVED,
@@ -71,6 +71,7 @@ __all__ = [
     "fingerprints",
     "fit_around",
     "holdout_bound",
+    "is_worth_threads",
     "lead_of",
     "one_of_each",
     "overlaps",

@@ -16,6 +16,7 @@ from linmc._base.labelled import Labelled
 from linmc._base.sequences import Sequences
 
 _MOST_THREADS = 16
+_FEW_NUMBERS = 2**21
 _IN_CACHE = 2**16  # numbers
 
 
@@ -32,12 +33,17 @@ def digest(sample: Labelled) -> str:
         return b"".join(_sha256(p.rows if isinstance(p, Sequences) else p) for p in pieces)
 
     starts = np.arange(0, len(sample), step)
-    own, *others = np.array_split(starts, min(_MOST_THREADS, os.cpu_count() or 1, len(starts) or 1))
+    n_threads = min(_MOST_THREADS, os.cpu_count() or 1) if is_worth_threads(sample) else 1
+    own, *others = np.array_split(starts, n_threads)
     results = [in_background(partial(hash_pieces, share)) for share in others]
     total = hashlib.sha256(np.array([len(sample), sample.n_features, *lengths], "<i8").data)
     total.update(np.ascontiguousarray(sample.labels, "<i8").data)
     total.update(hash_pieces(own) + b"".join(result() for result in results))
     return total.hexdigest()
+
+
+def is_worth_threads(sample: Labelled) -> bool:
+    return sample.rows.size > _FEW_NUMBERS
 
 
 def fingerprints(X: Matrix | Sequences) -> np.ndarray:

@@ -4,11 +4,20 @@ They know a map only by `map_protocol`, and solvers know them only by `protocol`
 imports neither JAX nor Numba; `linmc._engine.jax` is a second one, for code that is written in JAX.
 """
 
-from .choice import decoder, hard_margin_engine, has_numba, parallel_engine, sequential_engine
+from .choice import (
+    backend_for,
+    decoder,
+    hard_margin_engine,
+    has_numba,
+    is_on_numba,
+    parallel_engine,
+    sequential_engine,
+)
 from .cluster import connect, use_cpu_devices
 from .examples import Examples, examples_of, spans
 from .map_protocol import MapKind
 from .moments import mean_square, spectrum
+from .packing import index_size, packed_size
 from .prediction import features, predict
 from .processes import Processes
 from .protocol import (
@@ -20,15 +29,19 @@ from .protocol import (
     Evaluation,
     Likelihood,
     Multipliers,
+    Packed,
+    PerceptronWeights,
     Proposal,
     QuasiNewton,
     Scalar,
     Subproblem,
+    Support,
     Vector,
-    Weights,
 )
 from .search_limits import BUDGET, SURE_BITS, TIED
+from .sparse_weights import SparseWeights, arranged, sparse_leads
 from .threads import one_blas_thread
+from .weights import Weights
 
 __all__ = [
     "BUDGET",
@@ -44,25 +57,35 @@ __all__ = [
     "Likelihood",
     "MapKind",
     "Multipliers",
+    "Packed",
+    "PerceptronWeights",
     "Processes",
     "Proposal",
     "QuasiNewton",
     "Scalar",
+    "SparseWeights",
     "Subproblem",
+    "Support",
     "Vector",
     "Weights",
+    "arranged",
+    "backend_for",
     "connect",
     "decoder",
     "examples_of",
     "features",
     "hard_margin_engine",
     "has_numba",
+    "index_size",
+    "is_on_numba",
     "mean_square",
     "one_blas_thread",
+    "packed_size",
     "parallel_engine",
     "predict",
     "sequential_engine",
     "spans",
+    "sparse_leads",
     "spectrum",
     "use_cpu_devices",
 ]

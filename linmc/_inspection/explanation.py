@@ -13,7 +13,13 @@ from linmc._base.messages import counted
 from linmc._base.results import Result, Section, TextTable
 from linmc._base.sequences import Sequences, offsets
 from linmc._certificates import lead_of
-from linmc._inspection.contributions import Contribution, Effect, of_features, of_numbers
+from linmc._inspection.contributions import (
+    Contribution,
+    Effect,
+    difference,
+    of_features,
+    of_numbers,
+)
 from linmc._inspection.pictures import check_picture
 from linmc._inspection.subjects import HowToRead, read_for, record_of
 from linmc._model import Record, features_of
@@ -82,9 +88,8 @@ class Explanation(Result):
         ]
         self._effects: list[Effect] = []
         if record.encoder:
-            weights = record.predictor.by_class
-            difference = weights[label[0]] - weights[rival[0]]
-            for term, effect in of_numbers(record.encoder, raw, rows, difference):
+            weights = difference(record, label[0], rival[0], np.arange(len(record.encoder.owners)))
+            for term, effect in of_numbers(record.encoder, raw, rows, weights):
                 self._terms.append(term)
                 self._effects += [effect] if effect else []
         self._effects.sort(key=lambda effect: -abs(effect.term.contribution))

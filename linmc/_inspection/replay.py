@@ -16,7 +16,7 @@ from msgspec.structs import replace as changed
 from linmc._base.frontend import BoundWarning
 from linmc._base.messages import counted
 from linmc._certificates import Guarantee, NotProvedError, Reserve
-from linmc._learners import EXACT, Check, distance
+from linmc._learners import EXACT, Check
 from linmc._model import Record
 from linmc._training import Setting, Trained, TrainingSet, fit, run
 
@@ -48,7 +48,7 @@ def replay(stored: Trained, reserve: Reserve, *, audited: bool) -> Iterator[Chec
     fresh = again.record
     if not options.plain or len(options.C) > 1:
         yield _about_choice(record, fresh)
-    off = distance(fresh.solution.weights.dense, record.solution.weights.dense)
+    off = fresh.solution.weights.distance(record.solution.weights)
     source = f"a fresh fit on the {record.n_trained:,} training examples"
     if exact := off <= EXACT:
         yield Check("replay", True, f"{source} gives the same weights (off by {off:.1e})")

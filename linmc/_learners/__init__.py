@@ -2,14 +2,15 @@
 
 import math
 
+from linmc._engine import Weights
 from linmc._learners.constraints import check_labels, forbidden_pairs
 from linmc._learners.hard_margin import Agnostic, HardMargin
-from linmc._learners.learner import EXACT, Check, Learner, distance
+from linmc._learners.learner import EXACT, Check, Learner
 from linmc._learners.logistic import LogisticRegression
 from linmc._learners.options import LATTICE, Constraints, Options, candidates
 from linmc._learners.perceptron import AveragedPerceptron, PlainPerceptron
 from linmc._learners.soft_margin import SoftMargin
-from linmc._learners.solution import Solution, Weights
+from linmc._learners.solution import Solution
 
 __all__ = [
     "EXACT",
@@ -22,7 +23,6 @@ __all__ = [
     "Weights",
     "candidates",
     "check_labels",
-    "distance",
     "forbidden_pairs",
     "learner_of",
 ]

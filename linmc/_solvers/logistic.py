@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmc._engine import Engine, Examples, Likelihood, Processes, QuasiNewton, spectrum
+from linmc._engine import Engine, Examples, Likelihood, Processes, QuasiNewton, Weights, spectrum
 
 from .records import Outcome, State
 
@@ -34,6 +34,11 @@ def point_at(likelihood: Likelihood, w: np.ndarray) -> Iterate:
     gradient = w + loss.gradient
     objective, gap = float(w @ w / 2 + loss.value), float(gradient @ gradient / 2)
     return Iterate(w, objective, gradient, gap, max(float(loss.variance), 0))
+
+
+def n_remembered(examples: Examples, n_numbers: float) -> int:
+    """The steps that L-BFGS remembers, where the whole job's sample has so many numbers."""
+    return int(np.clip(n_numbers * examples.n_labels / (8 * examples.psi.dim), *_MEMORY))
 
 
 class Moments:
@@ -74,7 +79,7 @@ class Logistic:
         self.processes, self.likelihood = engine.processes, engine.likelihood(examples, costs)
         mass, size = self.processes.add([costs @ examples.lengths, examples.n_numbers])
         self.late = _LATE * float(mass)
-        self.memory = int(np.clip(size * examples.n_labels / (8 * examples.psi.dim), *_MEMORY))
+        self.memory = n_remembered(examples, size)
 
     def start(self, saved: State) -> Descent:
         w, examples = np.zeros(self.examples.psi.dim), self.examples
@@ -118,7 +123,7 @@ class Logistic:
         wrong = ~(self.engine.margins(self.examples, point.w, 0.0) > 0) & (self.costs > 0)
         n_examples, n_errors = self.processes.add([len(wrong), wrong.sum()])
         return Outcome(
-            weights=self.examples.to_map(point.w),
+            weights=Weights.of(self.examples.to_map(point.w)),
             kept=np.zeros(0, np.int64),
             converged=converged,
             n_examples=int(n_examples),

@@ -189,7 +189,7 @@ def test_sequences(tmp_path, model):
     arguments = "train", data, "--model", model, "--reserve", 0.3
     result = report(*arguments)
     assert 0 < result["position_bound"] == linmc.load(model).position_bound() < 1
-    assert "of the tags are wrong" in run("verify", data, "--model", model).stdout
+    assert "sequence's tags" in run("verify", data, "--model", model).stdout
     assert "--max-error is for rows" in refusal(*arguments, "--max-error", 0.1)
 
 
