@@ -4,6 +4,7 @@ import codecs
 import mmap
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
@@ -100,6 +101,9 @@ def decode(content: Content, encoding: str | None = None, skipped: int = 0) -> T
 
 
 def _encoding(path: str, data: bytes, skipped: int) -> str:
+    with suppress(UnicodeDecodeError):  # the usual case is spared chardet's 20 MB
+        if "\0" not in data.decode():
+            return "UTF-8"
     from chardet import EncodingEra, detect
 
     era = EncodingEra.MODERN_WEB
