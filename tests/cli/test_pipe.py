@@ -64,7 +64,7 @@ FORMS = {
 
 @pytest.mark.parametrize(
     ("guarantee", "flags"),
-    [({}, []), ({}, ["--top", 2]), ({"max_error": 0.2}, []), ({"max_miss": 0.05}, ["--sets"])],
+    [({}, []), ({}, ["--top", 2]), ({"max_error": 0.13}, []), ({"max_miss": 0.05}, ["--sets"])],
 )
 def test_batches_give_what_a_whole_table_gives(tmp_path, trickle, guarantee, flags):
     model, file = trained(tmp_path, **guarantee), tmp_path / "new"
@@ -148,7 +148,7 @@ print(sorted(sys.modules.keys() & {{"pandas", "jax", "numba", "sklearn"}}))"""
 def test_an_error_names_its_line(intents, trickle, good, bad, cause):
     result = piped(good * 40 + bad, "predict", "-", "-m", intents, status=2)
     assert f"standard input, line 41: {cause}" in result.stderr
-    assert result.stdout == "card\n" * 40
+    assert result.stdout in ("card\n" * 39, "card\n" * 40)  # the last may share its batch
 
 
 def test_records_of_a_table_may_lack_keys_and_are_named_by_line(model, trickle):
