@@ -39,7 +39,7 @@ def check_writable(path: Path, n_bytes: int = 1) -> None:
 def check_apart(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
     """Refuse to write over an input, or to one file twice, under whatever names."""
     taken = [os.path.join(path, name) for path in inputs for name in ("X.npy", "y.npy")]
-    taken += ["/dev/stdin" if path == STDIN else path for path in map(os.fspath, inputs)]
+    taken += ["/dev/stdin" if os.fspath(path) == STDIN else os.fspath(path) for path in inputs]
     for path in outputs:
         if any(_are_one(path, other) for other in taken):
             raise ValueError(f"{os.fspath(path)} would be overwritten: give different files.")

@@ -36,6 +36,7 @@ def predict(
     for batch in _inspection.predict(linmc.load(model_file), file, top, sets, reading):
         if as_json:
             for key, values in batch.to_dict().items():
+                assert isinstance(values, list)
                 facts.setdefault(key, []).extend(values)
         else:
             output.records(batch.lines())

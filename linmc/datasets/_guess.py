@@ -59,6 +59,8 @@ def guess_format(text: Text, like: Schema | None, options: ColumnOptions) -> str
     delimiter = choose_delimiter(text, None)
     table = split_each(lines[:40], delimiter)
     if like and like.is_one_text:
+        if 2 * sum(line.startswith('{"') for line in lines) > len(lines):
+            return "jsonl"  # whose reader names the line that is no object
         regular = delimiter != " " and len(set(map(len, table))) == 1 and len(table[0]) > 1
         is_table = options.given or (named and regular) or _has_name_or_labels(lines, like)
         return "csv" if is_table else "fasttext"

@@ -33,7 +33,7 @@ def examples(n, seed):
 
 
 def trained(folder, **options):
-    labels, texts = zip(*examples(600, 0), strict=True)
+    labels, texts = zip(*examples(2000, 0), strict=True)
     linmc.train(list(texts), list(labels), C=1, **options).save(folder / "model")
     return folder / "model"
 
@@ -64,7 +64,7 @@ FORMS = {
 
 @pytest.mark.parametrize(
     ("guarantee", "flags"),
-    [({}, []), ({}, ["--top", 2]), ({"max_error": 0.13}, []), ({"max_miss": 0.05}, ["--sets"])],
+    [({}, []), ({}, ["--top", 2]), ({"max_error": 0.03}, []), ({"max_miss": 0.05}, ["--sets"])],
 )
 def test_batches_give_what_a_whole_table_gives(tmp_path, trickle, guarantee, flags):
     model, file = trained(tmp_path, **guarantee), tmp_path / "new"
@@ -160,6 +160,11 @@ def test_records_of_a_table_may_lack_keys_and_are_named_by_line(model, trickle):
     assert result.stdout.split()[::2] == ["y", "x"]
     assert result.stderr.count("Far outside") == 1 and "Line 3 has 900" in result.stderr
     assert "Line 5 has no value for 'size'" in result.stderr
+
+
+def test_records_under_a_stray_line_are_not_taken_for_texts(intents):
+    result = piped("```json\n" + FORMS["jsonl"], "predict", "-", "-m", intents, status=2)
+    assert "line 1: this is not JSON" in result.stderr
 
 
 @pytest.mark.parametrize("command", ["predict", "evaluate", "explain", "suspects", "verify"])
