@@ -57,7 +57,7 @@ class Trained(NamedTuple):
 
 
 def megabytes(n_bytes: float) -> str:
-    return f"{n_bytes / 1e6:,.{2 if n_bytes < 1e7 else 0}f} MB"
+    return f"{n_bytes / 1e6:,.{2 if n_bytes < 1e7 else 1}f} MB"
 
 
 def run(*command: object) -> tuple[Cost, str]:

@@ -33,7 +33,8 @@ def examples(n, seed):
 
 
 def trained(folder, **options):
-    labels, texts = zip(*examples(2000, 0), strict=True)
+    vague = [(label, f"hello {n}") for n, (label, _) in enumerate(examples(300, 2))]
+    labels, texts = zip(*examples(1000, 0), *vague, strict=True)
     linmc.train(list(texts), list(labels), C=1, **options).save(folder / "model")
     return folder / "model"
 
@@ -64,7 +65,7 @@ FORMS = {
 
 @pytest.mark.parametrize(
     ("guarantee", "flags"),
-    [({}, []), ({}, ["--top", 2]), ({"max_error": 0.03}, []), ({"max_miss": 0.05}, ["--sets"])],
+    [({}, []), ({}, ["--top", 2]), ({"max_error": 0.05}, []), ({"max_miss": 0.05}, ["--sets"])],
 )
 def test_batches_give_what_a_whole_table_gives(tmp_path, trickle, guarantee, flags):
     model, file = trained(tmp_path, **guarantee), tmp_path / "new"

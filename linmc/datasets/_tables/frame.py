@@ -96,9 +96,7 @@ def values_of(cells: "pd.Series") -> tuple[np.ndarray | Coded, str | None]:
             ), NUMBER
         if type == "integer" and (cells.dropna().abs() > 2**53).any():  # ids, which floats merge
             return spelt(cells), NUMBER
-        if type == "boolean":  # spelt alike with and without a blank beside it
-            return spelt(cells), NUMBER
-        if type in ("integer", "floating", "mixed-integer-float", "decimal"):
+        if type in ("integer", "boolean", "floating", "mixed-integer-float", "decimal"):
             return cells.to_numpy(float, na_value=np.nan), NUMBER
         if type in ("datetime64", "datetime", "date"):
             if cells.dtype == object:  # the zones may differ
