@@ -62,12 +62,10 @@ def write_record(record: Record, path: atomic.Path) -> None:
 
 
 def file_of(record: Record) -> bytes:
-    solution, reserve, provenance, proof = (
-        record.solution,
-        record.reserve,
-        record.provenance,
-        record.proof,
-    )
+    solution = record.solution
+    reserve = record.reserve
+    provenance = record.provenance
+    proof = record.proof
     plain, features = record.reading is None, record.schema.features
     names = tuple(record.feature_names or ()) if plain else None
     description = Description(

@@ -99,11 +99,9 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(path, monkeypatch):
 
 
 def test_saving_follows_links_keeps_permissions_and_replaces_only_files(path):
-    model, link, pipe = (
-        linmc.load(FIXTURES / "soft.linmc"),
-        path.with_name("a"),
-        path.with_name("b"),
-    )
+    model = linmc.load(FIXTURES / "soft.linmc")
+    link = path.with_name("a")
+    pipe = path.with_name("b")
     path.chmod(0o600)
     link.symlink_to(path)
     model.save(link)

@@ -72,10 +72,8 @@ def test_results_have_the_command_s_json_and_text(tickets, path, tmp_path):
         ("suspects", new, ["--top", 4], {"top": 4}),
         ("verify", path, [], {}),
     ):
-        result, facts = (
-            getattr(linmc, name)(model, data, **options),
-            report(name, data, "-m", file, *flags),
-        )
+        result = getattr(linmc, name)(model, data, **options)
+        facts = report(name, data, "-m", file, *flags)
         assert result.to_dict() == facts and all(
             getattr(result, key) == facts[key] for key in facts
         )
