@@ -21,7 +21,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import Normalizer, OneHotEncoder, StandardScaler
 
-from linmc._features import Encoder
+from linmc._features import Cells, ColumnPlan, Encoder, Recipe
 from linmc.datasets import read
 
 from . import data
@@ -163,14 +163,16 @@ def sentences() -> None:
 
 def encoding_rows(name: str, peer, inputs: Callable) -> Iterator[list[str]]:
     train = read(data.public(f"{name}/{name}.train.csv.gz"))
-    X, encoder = inputs(train.X), Encoder.fit(train.X, train.schema)
+    X, plan = inputs(train.X), ColumnPlan(train.schema.features)
+
+    def fit_transform() -> tuple[Encoder, object]:
+        encoder = Encoder.of(cells := Cells.of(X, plan), train.schema, Recipe(scale=True), None)
+        return encoder, encoder.encode(cells)
+
+    encoder, _ = fit_transform()
     rows = [X[at : at + 1] for at in range(100)]
     works = {
-        "fit and encode all": (
-            1,
-            lambda: Encoder.fit_transform(X, train.schema),
-            lambda: peer.fit_transform(X),
-        ),
+        "fit and encode all": (1, fit_transform, lambda: peer.fit_transform(X)),
         "one row": (
             len(rows),
             lambda: [*map(encoder.transform, rows)],

@@ -88,20 +88,6 @@ class Encoder:
             raise ValueError("The training rows have no features: all their texts are empty.")
         return encoder
 
-    @classmethod
-    def fit(cls, X: object, schema: Schema, rows: Rows = None, scale: bool = True) -> Self:
-        """The same from a table, with straight lines and full weight."""
-        return cls.of(Cells.of(X, ColumnPlan(schema.features)), schema, Recipe(scale), rows)
-
-    @classmethod
-    def fit_transform(
-        cls, X: object, schema: Schema, rows: Rows = None, scale: bool = True
-    ) -> tuple[Self, Matrix]:
-        """As `fit`, with the features of every row of X."""
-        cells = Cells.of(X, ColumnPlan(schema.features))
-        encoder = cls.of(cells, schema, Recipe(scale), rows)
-        return encoder, encoder.encode(cells)
-
     def transform(self, X: object, warn: Callable[[str], object] | None = None) -> Matrix:
         """The features of a DataFrame, a dict of columns, or a list of rows, dicts or texts."""
         cells = Cells.of(X, self.plan)

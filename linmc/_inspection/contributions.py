@@ -8,6 +8,7 @@ from scipy import sparse
 
 from linmc._features import Encoder
 from linmc._model import Record
+from linmc._schema.dates import date_format
 from linmc._schema.frames import as_pandas, is_frame
 from linmc._schema.values import spell
 
@@ -79,7 +80,9 @@ def of_numbers(
         if np.isnan(number):
             yield Contribution(f"{name}=(missing)", encoder.weight, part), None
         elif column in plan.dates:
-            date = spell(cells.get(name, "")).removesuffix(" 00:00:00")
+            date = spell(cells.get(name, ""))
+            is_time = date_format(plan.holds[plan.names.index(name)]).startswith("%H")
+            date = date.rpartition(" ")[2] if is_time else date.removesuffix(" 00:00:00")
             yield Contribution(name, float(own[column]), part, date), None
         else:
             term = Contribution(name, float(own[column]), part, f"{number:.15g}")

@@ -234,6 +234,8 @@ def _dataset(data: Dataset, y: object, options: ReadOptions, like: Record | None
 
 
 def _in_memory(data: object, y: object, options: ReadOptions, like: Record | None) -> Dataset:
+    if hasattr(type(data), "collect"):
+        raise ValueError(f"A {type(data).__name__} holds no rows yet. Call its collect().")
     sequential = like.options.sequential if like else _are_sequences(data, y)
     if not sequential and (table := _as_table(data, like)) is not None:
         _refuse(options, "a table in memory", *_FOR_FRAMES)

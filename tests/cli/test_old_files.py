@@ -56,7 +56,7 @@ def test_a_model_of_feature_dicts():
 
 
 @pytest.mark.parametrize("backend", ["numba", "jax"])
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_checkpoint_goes_on_to_the_optimum(tmp_path, model, version, backend):
     saved = shutil.copy(FIXTURES / f"format-{version}" / "soft.checkpoint", tmp_path)
     options = "--checkpoint", saved, "--backend", backend

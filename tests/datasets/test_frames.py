@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from linmc._features import Encoder
 from linmc.datasets import from_frame, read
+from tests.encoders import fit_encoder, fit_transform
 
 
 def encoded(data):
-    return sparse.csr_matrix(Encoder.fit_transform(data.X, data.schema)[1])
+    return sparse.csr_matrix(fit_transform(data.X, data.schema)[1])
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def test_public_tables_give_the_same_as_their_files(data_dir, name, options, rea
     ours, file = from_frame(frame, **options), read(data_dir / name, **options)
     assert ours.schema == file.schema and ours.notes == file.notes
     assert (encoded(ours) != encoded(file)).nnz == 0
-    assert (Encoder.fit(file.X, file.schema).transform(frame) != encoded(file)).nnz == 0
+    assert (fit_encoder(file.X, file.schema).transform(frame) != encoded(file)).nnz == 0
 
 
 @pytest.mark.parametrize("y", [[True, False, True], [3, 1, 3], [" a", "b", " a"], ["1", "2", "1"]])

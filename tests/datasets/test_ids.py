@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linmc._features import Encoder
 from linmc._schema.schema import Schema
 from linmc.datasets import frame_groups, from_frame
+from tests.encoders import fit_encoder, fit_transform
 
 N = 600
 ROWS = np.arange(N)
@@ -88,10 +88,10 @@ def test_a_few_rows_may_rise_by_chance(take):
 def test_dates_in_order_keep_their_weekday_and_hour(take, days):
     frame = table(day=pd.Timestamp("2024-01-01 09:00") + pd.to_timedelta(days, "D"))
     data, kept = take(frame), take(frame, independent=True)
-    encoder, X = Encoder.fit_transform(data.X, data.schema, scale=False)
+    encoder, X = fit_transform(data.X, data.schema, scale=False)
     assert [encoder.feature_names[i] for i in X[0].indices] == ["day:weekday=Mon", "day:hour=09"]
     assert encoder.n_features == 9 and (encoder.transform(frame) != X).nnz == 0
-    assert "day:month=Jan" in Encoder.fit(kept.X, kept.schema).feature_names
+    assert "day:month=Jan" in fit_encoder(kept.X, kept.schema).feature_names
 
 
 def test_a_column_in_order_in_one_file_is_left_out_of_all(take):

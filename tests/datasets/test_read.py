@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from linmc._base import limits as _limits
-from linmc._features import Encoder
 from linmc.datasets import _content, read
 from linmc.datasets._tables import grid
+from tests.encoders import fit_transform
 
 
 def npz():
@@ -52,7 +52,7 @@ OPTIONS = [
 def rows(data):
     X = data.X if data.schema.sequential else [data.X]
     if data.schema.needs_encoder:
-        X = [Encoder.fit_transform(data.X, data.schema)[1]]
+        X = [fit_transform(data.X, data.schema)[1]]
     return sparse.vstack([sparse.csr_matrix(x) for x in X]).toarray()
 
 
@@ -229,7 +229,7 @@ def test_encoding_texts_is_light():
         from linmc._schema.features import LenientTable
         from linmc._schema.schema import Schema
         schema = Schema(("a",), LenientTable(2, None, 0, (), ("text",)))
-        Encoder.fit(["lost card"], schema).transform(["my card"])
+        fit_encoder(["lost card"], schema).transform(["my card"])
         print(*sys.modules)
     """
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -15,8 +15,8 @@ import pytest
 import xlsxwriter
 
 from linmc._base import limits
-from linmc._features import Encoder
 from linmc.datasets import frame_groups, from_frame, is_frame, read
+from tests.encoders import fit_encoder, fit_transform
 
 ROWS = np.arange(240)
 TABLE = pd.DataFrame(
@@ -63,13 +63,13 @@ def workbook(*sheets):
 @pytest.fixture(scope="module")
 def expected():
     data = from_frame(TABLE)
-    return data.schema, *Encoder.fit_transform(data.X, data.schema)
+    return data.schema, *fit_transform(data.X, data.schema)
 
 
 @pytest.mark.parametrize("source", [*FILES, *FRAMES])
 def test_every_source_trains_alike(load, expected, source):
     data = load(saved(TABLE, source)) if source in FILES else from_frame(FRAMES[source](TABLE))
-    encoder, X = Encoder.fit_transform(data.X, data.schema)
+    encoder, X = fit_transform(data.X, data.schema)
     assert data.schema.features.holds == HOLDS and data.y.tolist() == TABLE["label"].tolist()
     assert (data.schema, encoder) == expected[:2] and (expected[2] != X).nnz == 0
     assert data.groups.codes.tolist() == (ROWS % 120).tolist()
@@ -100,7 +100,7 @@ def test_the_types_of_polars(load):
     assert data.schema.feature_names == ["grade", "day", "of.n", "e"]
     assert data.schema.features.holds == ("category", "date local ISO8601", "number", "vector 2")
     assert data.groups.codes.tolist() == frame_groups(frame, "who").codes.tolist() == [0, 1, 2]
-    encoder, X = Encoder.fit_transform(data.X, data.schema)
+    encoder, X = fit_transform(data.X, data.schema)
     assert X[:, -2:].toarray().tolist() == [[1, 2], [0, 0], [3, 4]]
     for rows in frame, frame.to_dicts():
         assert (encoder.transform(rows) != X).nnz == 0
@@ -111,7 +111,7 @@ def test_the_types_of_polars(load):
 def test_vectors_alone_are_an_array_as_it_is():
     E = np.array([[10.0, 2], [3, -4]])
     data = from_frame(pd.DataFrame({"e": list(E)}), [0, 1])
-    encoder, X = Encoder.fit_transform(data.X, data.schema)
+    encoder, X = fit_transform(data.X, data.schema)
     assert X.tolist() == encoder.transform(E).tolist() == E.tolist() and encoder.fitted is None
     assert encoder.transform({"e": [1, 2]}).tolist() == [[1, 2]]
     with pytest.raises(ValueError, match="row 0 of 'e', the list has 3 items, and not 2"):
@@ -219,7 +219,7 @@ def test_stated_types_and_a_named_index_survive_parquet(tmp_path, source):
     data = read(path) if source == "parquet" else from_frame(frame)
     assert data.schema.features.holds == ("category", "number", "number")
     assert data.X["wait"].max() == 6000 and len(set(data.groups.codes)) == 120
-    encoder = Encoder.fit(data.X, data.schema)
+    encoder = fit_encoder(data.X, data.schema)
     assert (encoder.transform(frame) != encoder.transform(data.X)).nnz == 0
 
 

@@ -3,15 +3,15 @@
 import pandas as pd
 import pytest
 
-from linmc._features import Encoder
 from linmc._schema.schema import Schema
+from tests.encoders import fit_encoder
 
 
 @pytest.fixture
 def fitted(load):
     def fit(cells, kind="lenient table"):
         data = load("u,label\n" + "".join(f"{cell},a\n" for cell in cells * 4), "t.csv")
-        return Encoder.fit(data.X, Schema.from_json(data.schema.to_json() | {"kind": kind}))
+        return fit_encoder(data.X, Schema.from_json(data.schema.to_json() | {"kind": kind}))
 
     return fit
 

@@ -13,6 +13,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from linmc._features import Encoder
 from linmc.datasets import read
 from tests.datasets.test_schema import JSON
+from tests.encoders import fit_encoder, fit_transform
 
 SHOP = """age,size,job,day,note,label
 20,1,clerk,2024-01-01,Hi there you,a
@@ -33,7 +34,7 @@ def texts(load):
     schema = load("__label__a x\n").schema
 
     def encode(trained, new):
-        encoder = Encoder.fit(trained, schema)
+        encoder = fit_encoder(trained, schema)
         return [named(encoder, row) for row in encoder.transform(new)]
 
     return encode
@@ -45,7 +46,7 @@ def named(encoder, row):
 
 
 def test_each_kind_of_column_gives_named_features(shop):
-    encoder, X = Encoder.fit_transform(shop.X, shop.schema, scale=False)
+    encoder, X = fit_transform(shop.X, shop.schema, scale=False)
     row = {name: value for name, value in named(encoder, X[1]).items() if "note" not in name}
     assert row == {
         **{"age": 30, "size=(missing)": 1, "job=cook": 1, "day": pytest.approx(24.09, abs=0.01)},
@@ -58,8 +59,8 @@ def test_each_kind_of_column_gives_named_features(shop):
 
 
 def test_only_the_chosen_rows_are_fitted(shop):
-    encoder, X = Encoder.fit_transform(shop.X, shop.schema, rows=[0, 1, 2])
-    assert encoder == Encoder.fit(shop.X[:3], shop.schema)
+    encoder, X = fit_transform(shop.X, shop.schema, rows=[0, 1, 2])
+    assert encoder == fit_encoder(shop.X[:3], shop.schema)
     assert encoder.numbers.means[:2] == (30, 2)
     assert not {"job=pilot", "note:word=zebra"} & set(encoder.feature_names)
     assert encoder.fitted == "the scaling of 3 columns of numbers"
@@ -68,8 +69,8 @@ def test_only_the_chosen_rows_are_fitted(shop):
 
 
 def test_without_scaling_a_row_depends_on_no_other(shop):
-    whole, X = Encoder.fit_transform(shop.X, shop.schema, scale=False)
-    part, Z = Encoder.fit_transform(shop.X, shop.schema, rows=[1], scale=False)
+    whole, X = fit_transform(shop.X, shop.schema, scale=False)
+    part, Z = fit_transform(shop.X, shop.schema, rows=[1], scale=False)
     for x, z in zip(X, Z, strict=True):
         assert named(part, z) == {
             k: v for k, v in named(whole, x).items() if k in part.feature_names
@@ -79,21 +80,21 @@ def test_without_scaling_a_row_depends_on_no_other(shop):
 def test_none_is_a_blank_whichever_rows_are_fitted(load):
     data = load("garage,label\nNone,a\n,b\nbrick,a\nbrick,b\n", "t.csv")
     for rows in [0, 2], [1, 2], [0, 1, 2]:
-        X = Encoder.fit_transform(data.X, data.schema, rows)[1]
+        X = fit_transform(data.X, data.schema, rows)[1]
         assert X.toarray().tolist() == [[1, 0], [1, 0], [0, 1], [0, 1]]
 
 
 def test_a_new_blank_gets_the_mean_if_there_is_one(shop):
     row = shop.X[:1].assign(age=np.nan)
-    scaled = Encoder.fit(shop.X, shop.schema)
+    scaled = fit_encoder(shop.X, shop.schema)
     assert (scaled.transform(row) != scaled.transform(row.assign(age=247.5))).nnz == 0
     with pytest.raises(ValueError, match="Row 0 has no value for 'age'"):
-        Encoder.fit(shop.X, shop.schema, scale=False).transform(row)
+        fit_encoder(shop.X, shop.schema, scale=False).transform(row)
 
 
 @pytest.mark.parametrize("copies", [1, 20])
 def test_a_table_gives_the_same_however_it_is_held(shop, write, copies):
-    encoder, X = Encoder.fit_transform(shop.X, shop.schema)
+    encoder, X = fit_transform(shop.X, shop.schema)
     raw = pd.concat([pd.read_csv(write(SHOP))] * copies)
     forms = [
         raw,
@@ -125,17 +126,17 @@ def test_a_table_gives_the_same_however_it_is_held(shop, write, copies):
 )
 def test_bad_rows_are_named(shop, change, message):
     with pytest.raises(ValueError, match=message):
-        Encoder.fit(shop.X, shop.schema).transform(change(shop.X))
+        fit_encoder(shop.X, shop.schema).transform(change(shop.X))
 
 
 def test_numbers_are_scaled_as_by_scikit_learn(load):
     X = np.random.default_rng(0).standard_normal((30, 4)) * [1e-9, 1, 1e9, 0] + [0, 5, 0, 7]
     X[::2, 0] = 0
     for content, rows in ("4,3,2,1,a\n", X), ("a 4:1\n", sparse.csr_matrix(X)):
-        ours = Encoder.fit_transform(rows, load(content).schema)[1]
+        ours = fit_transform(rows, load(content).schema)[1]
         theirs = StandardScaler(with_mean=rows is X).fit_transform(rows)
         assert type(ours) is type(theirs) and abs(ours - theirs).max() < 1e-12
-    huge = Encoder.fit_transform(np.array([[1e300], [-1e300]]), load("1,a\n").schema)[1]
+    huge = fit_transform(np.array([[1e300], [-1e300]]), load("1,a\n").schema)[1]
     assert huge.tolist() == [[1], [-1]]
 
 
@@ -148,7 +149,7 @@ def test_penguins_agree_with_scikit_learn(data_dir):
         numbers.isna(),
         OneHotEncoder(sparse_output=False).fit_transform(raw[["island", "sex"]].fillna("")),
     ]
-    ours = Encoder.fit(data.X, data.schema).transform(raw)
+    ours = fit_encoder(data.X, data.schema).transform(raw)
     assert np.allclose(ours.toarray(), np.hstack(theirs), rtol=0, atol=1e-12)
 
 
@@ -181,7 +182,7 @@ def test_words_and_pairs_agree_with_scikit_learn(texts, lines):
 
 
 def test_an_encoder_survives_json_and_pickle(shop):
-    encoder, X = Encoder.fit_transform(shop.X, shop.schema)
+    encoder, X = fit_transform(shop.X, shop.schema)
     stored = json.loads(json.dumps(encoder.to_json(), allow_nan=False))
     for copy in Encoder.from_json(stored, shop.schema), pickle.loads(pickle.dumps(encoder)):
         assert copy == encoder and (copy.transform(shop.X) != X).nnz == 0
@@ -190,7 +191,7 @@ def test_an_encoder_survives_json_and_pickle(shop):
 @settings(max_examples=100)
 @given(st.data(), JSON)
 def test_a_damaged_encoder_works_or_is_refused(shop, data, value):
-    place = stored = Encoder.fit(shop.X, shop.schema).to_json()
+    place = stored = fit_encoder(shop.X, shop.schema).to_json()
     while True:
         key = data.draw(st.sampled_from(list(place) if type(place) is dict else range(len(place))))
         if type(place[key]) not in (list, dict) or not place[key] or data.draw(st.booleans()):
