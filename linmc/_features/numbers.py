@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -63,6 +64,15 @@ class Numbers:
     def to_json(self) -> dict[str, list[float] | None]:
         stored = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: None if values is None else list(values) for name, values in stored.items()}
+
+    def only(self, chosen: np.ndarray) -> "Numbers":
+        """For some of its columns, none of which has blanks."""
+
+        def some(values: tuple[float, ...]) -> tuple[float, ...]:
+            return tuple(compress(values, chosen))
+
+        means, deviations = (values and some(values) for values in (self.means, self.deviations))
+        return Numbers(some(self.lows), some(self.highs), means, deviations, ())
 
     @cached_property
     def _arrays(self) -> np.ndarray:

@@ -10,6 +10,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from textwrap import shorten
 
 _GRAPHS = "onnx/model.onnx", "model.onnx"
 _FILES = (
@@ -39,10 +40,10 @@ class Repository:
                     name, revision=revision, allow_patterns=list(_FILES), local_files_only=offline
                 )
         except Exception as error:  # the client's have no narrower base
-            cause = str(error).strip().partition("\n")[0]
+            cause = shorten(str(error).strip().partition("\n")[0], 200)
             raise ValueError(
                 f"The encoder {name!r} is no folder, is not in Hugging Face's cache, and "
-                f"could not be downloaded ({cause:.200}). It needs the network once, or a folder "
+                f"could not be downloaded ({cause}). It needs the network once, or a folder "
                 f"with tokenizer.json and {_GRAPHS[0]}."
             ) from error
         return cls(Path(folder))

@@ -124,11 +124,15 @@ class Record:
     def n_features(self) -> int:
         return (self.encoder or self.schema).n_features
 
-    @property
+    @cached_property
     def is_rounded(self) -> bool:
-        """Whether the weights went through the shrinking."""
-        many = self.solution.weights.size >= _FEWEST_ROUNDED
-        return self.options.max_size is not None or (many and not self.options.exact)
+        """Whether the weights went through the shrinking.
+
+        Zeros do not count, since the features that only the reserve has would add some.
+        """
+        if self.options.max_size is not None or self.options.exact:
+            return self.options.max_size is not None
+        return int(np.count_nonzero(self.solution.weights.values)) >= _FEWEST_ROUNDED
 
     @property
     def embedding(self) -> Embedding | None:

@@ -107,7 +107,7 @@ def fit(
     spare = 0
     if options.max_size is not None:
         spare = room_for_proof(data.sample, len(sample.classes), data.groups, plan)
-    record = shrink(record, sample, spare)
+    record = shrink(record, sample, spare, len(data.sample) - len(sample))
     if record.encoder and record.n_features < sample.n_features:
         encoded = encoded.narrowed(record.encoder)
         sample, prints = encoded.sample, encoded.fingerprints()

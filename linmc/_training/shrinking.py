@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -11,10 +12,13 @@ from linmc._base.frontend import option
 from linmc._base.labelled import Labelled
 from linmc._learners import Options, Weights
 from linmc._model import Record, file_of, predictor_of
+from linmc._schema.features import Attributes, Indices, Positions, Tokens
+from linmc._schema.schema import Schema
 
 FEWEST_BITS, USUAL_BITS = 3, 8  # significant ones: where room is short, and otherwise
 _NOISE = {FEWEST_BITS: 0.15, USUAL_BITS: 0.01}  # that each may add, beside the spread of the scores
 _GLANCE = 1000  # rows
+_GROWTH = 1.5  # the most names that a reserved row is expected to add, beside a training row
 _STEP = 0.97  # between the numbers of weights that are tried
 
 
@@ -65,31 +69,42 @@ class Shrinker:
         return places[np.argsort(-abs(values) * sizes[columns], kind="stable")]
 
 
-def shrink(record: Record, sample: Labelled, spare: int) -> Record:
+def shrink(record: Record, sample: Labelled, spare: int, n_reserved: int) -> Record:
     """The record that ships. `spare` is the most bytes that certifying can add to its file."""
-    options, exact = record.options, record.solution.weights
     if not record.is_rounded:
         return record
+    options, exact, k = record.options, record.solution.weights, len(record.classes)
     shrinker = Shrinker(exact, sample, options)
     whole = _with(record, shrinker.rounded(USUAL_BITS))
-    if (limit := options.max_size) is None or len(file_of(whole)) + spare <= limit:
+    if (limit := options.max_size) is None:
         return whole
 
-    coarse, k = shrinker.rounded(FEWEST_BITS), len(record.classes)
-    most = int(np.count_nonzero(exact.values))
-    n_steps = max(math.floor(math.log(k / max(most, 1), _STEP)), 0) + 1  # to a weight for a class
+    coarse, most = shrinker.rounded(FEWEST_BITS), int(np.count_nonzero(exact.values))
+    last = max(math.floor(math.log(k / max(most, 1), _STEP)), 0) + 1  # a weight for a class
 
-    def pruned(step: int) -> Record:
-        return _without_idle_ngrams(record, shrinker.pruned(coarse, round(most * _STEP**step)))
+    def at(step: int) -> Record:
+        if not step:
+            return whole
+        n = round(most * _STEP ** (step - 1))
+        return _without_idle_ngrams(record, shrinker.pruned(coarse, n))
 
-    size = cache(lambda step: len(file_of(pruned(step))) + spare)
-    if size(n_steps - 1) > limit:
+    # The file lists the reserve's labels and features too. They must not sway the choice of a
+    # step, so they get room by their number of rows alone.
+    own_size = cache(lambda step: len(file_of(_without_the_reserve(at(step), sample))))
+    room = spare + math.ceil(_GROWTH * n_reserved / len(sample) * own_size(last))
+    if own_size(last) + room > limit:
         raise ValueError(
             f"The model cannot be shrunk to {limit:,} bytes: with hardly any weights, "
-            f"its labels, columns and certificate may still take {size(n_steps - 1):,}. "
+            f"its labels, columns and certificate may still take {own_size(last) + room:,}. "
             f"Give a larger {option('max_size')}."
         )
-    return pruned(bisect_left(range(n_steps), True, key=lambda step: size(step) <= limit))
+    chosen = at(bisect_left(range(last + 1), True, key=lambda n: own_size(n) + room <= limit))
+    if len(file_of(chosen)) + spare > limit:
+        raise ValueError(
+            f"The model cannot be shrunk to {limit:,} bytes, since a few rows have very many "
+            f"features or labels of their own. Remove those, or leave out {option('max_size')}."
+        )
+    return chosen
 
 
 def shrunk_like(model: Record, weights: Weights, sample: Labelled) -> Weights:
@@ -112,9 +127,36 @@ def moved(
 ) -> Weights:
     """The weights of k classes, where feature j has become number `columns[j]` of `n_features`."""
     places, values = entries(weights)
-    label, column = np.divmod(places, len(columns) + options.fit_intercept)
-    places = label * (n_features + options.fit_intercept) + np.append(columns, n_features)[column]
+    before, after = len(columns) + options.fit_intercept, n_features + options.fit_intercept
+    label, column = np.divmod(places, before)
+    places = np.where(  # transitions come last
+        label < k,
+        label * after + np.append(columns, n_features)[column],
+        places + k * (after - before),
+    )
     return Weights(options.n_weights(n_features, k), values, places.astype(np.int32))
+
+
+def _without_the_reserve(record: Record, sample: Labelled) -> Record:
+    """As it would be if the file held the training rows alone. It serves only to be measured."""
+    features, labels = record.schema.features, record.classes.tolist()
+    if isinstance(features, Indices | Tokens | Attributes):
+        seen = np.asarray((sample.rows != 0).sum(axis=0)).ravel() > 0
+        seen[0] |= not seen.any()
+        names = tuple(compress(features.feature_names, seen))
+        features = (
+            Indices.of(np.array(names, np.uint64))
+            if isinstance(features, Indices)
+            else replace(features, vocabulary=names)
+        )
+        weights, columns = record.solution.weights, seen.cumsum() - 1
+        record = _with(record, moved(weights, record.options, len(labels), columns, len(names)))
+        if record.encoder:
+            numbers = record.encoder.numbers.only(seen)
+            encoder = replace(record.encoder, features=Positions(len(names)), numbers=numbers)
+            record = replace(record, encoder=encoder)
+    schema = Schema(tuple(dict.fromkeys(map(str, labels))), features)
+    return replace(record, schema=schema, classes=np.array(labels))
 
 
 def _without_idle_ngrams(record: Record, weights: Weights) -> Record:

@@ -44,7 +44,12 @@ def read_batches(
     name, begun = name_of(path), None
     if format in (None, *_BY_LINE) and not like.sequential and not is_folder(path):
         blocks = _whole_lines(arriving(path))
-        first = Content(name, next(blocks, b""), False)
+        start = next(blocks, b"")
+        while format is None and start.isspace() and len(start) < limits.MAX_LINE:
+            if not (more := next(blocks, b"")):  # blank lines show no format
+                break
+            start += more
+        first = Content(name, start, False)
         begun = chain([bytes(first.data)], blocks)
         if _can_be_cut(first):
             texts = _decoded(name, begun, encoding)

@@ -67,7 +67,7 @@ def test_the_file_fits_and_verifies(path, options):
     trained = train(max_size="12kB", **options)
     trained.save(path)
     model = linmc.load(path)
-    assert 9000 < path.stat().st_size <= 12_000
+    assert 6000 < path.stat().st_size <= 12_000
     assert model.coef_.any(axis=0).all()  # no n-gram is idle
     assert np.array_equal(model.decision_function(NEW), trained.decision_function(NEW))
     assert model.score(NEW, NEW["label"]) > 0.6
@@ -157,3 +157,24 @@ def test_the_command(tmp_path, path):
     assert not path.exists()
     assert report(*command, "12kB", "-C", 1)["risk_bound"] < 0.5
     assert path.stat().st_size <= 12_000 and report("verify", file, "--model", path)["verified"]
+
+
+@pytest.mark.parametrize("options", [{}, {"max_size": 24_000}, {"max_size": 99_000, "scale": True}])
+def test_the_features_and_label_of_a_reserved_row_do_not_sway_the_weights(tmp_path, options):
+    random, file = np.random.default_rng(0), tmp_path / "rows.svm"
+    lines = [
+        " ".join([f"c{i % 5}", *(f"{j}:1" for j in np.unique(random.integers(1, 1500, 15)))])
+        for i in range(600)
+    ]
+
+    def weights():
+        file.write_text("\n".join(lines))
+        model = linmc.train(file, C=1, **options)
+        model.save(path := tmp_path / "model")
+        assert path.stat().st_size <= options.get("max_size", np.inf)
+        return model.reserved_[0], model.coef_[model.coef_ != 0]
+
+    row, before = weights()
+    more = 60 if options else 600
+    lines[row] = "new_" * 30 + lines[row] + "".join(f" {2000 + 3 * j}:1" for j in range(more))
+    np.testing.assert_allclose(weights()[1], before, rtol=1e-9)
