@@ -44,10 +44,8 @@ def pixels(random: Random, size: float, reserve: float | None = None) -> Outcome
 
 def emptied_dna(random: Random, size: float) -> Outcome:
     X, y = _dna()
-    X, (train, test) = (
-        X * (random.random((len(X), 1)) > 0.01),
-        np.split(random.permutation(len(X)), [300]),
-    )
+    X = X * (random.random((len(X), 1)) > 0.01)
+    train, test = np.split(random.permutation(len(X)), [300])
     model = MinNormClassifier(C=1e4).fit(X[train], y[train])
     return bound_of(model), 1 - model.score(X[test], y[test])
 
@@ -145,7 +143,7 @@ TRAPS: dict[str, Trap] = {
     "pixels with coin labels": pixels,
     "the same with no reserve": partial(pixels, reserve=0),
     "dna with emptied rows, C = 1e4": emptied_dna,
-    "300 of 700 rows twice": partial(copies, share=3 / 7),
+    "three rows in seven twice": partial(copies, share=3 / 7),
     "every row twice": partial(copies, share=1),
     "every row twice, by the perceptron": partial(copies, share=1, hard=True),
     "a class oversampled": oversampled,
