@@ -146,7 +146,7 @@ def test_an_interrupted_fit_leaves_no_thread_hashing_a_mapped_file(tmp_path, mon
     X, y = noisy()
     np.save(tmp_path / "X.npy", X)
     hashed, before = [], set(threading.enumerate())
-    monkeypatch.setattr("linmc._training.pipeline.digest", hashed.append)
+    monkeypatch.setattr("linmc._training.encoding.digest", hashed.append)
     monkeypatch.setattr("linmc._learners.soft_margin.fit_min_norm", interrupt)
     with pytest.raises(KeyboardInterrupt):
         MinNormClassifier().fit(np.load(tmp_path / "X.npy", mmap_mode="r"), y)
@@ -469,7 +469,7 @@ def test_weights_that_cannot_fit_are_refused_with_the_numbers(monkeypatch):
     with pytest.raises(ValueError, match="3 classes and 1,000,000,000 features make 3,000,000,003"):
         MinNormClassifier().fit(sparse.eye(M, 10**9, format="csr"), noisy()[1])
     monkeypatch.setattr("linmc._training.pipeline.memory", lambda: 2**20)
-    with pytest.raises(ValueError, match=r"at least 91.6 MiB .* has 1.0 MiB"):
+    with pytest.raises(ValueError, match=r"3,000,003 weights.* about 3..\.. MiB .* has 1.0 MiB"):
         PerceptronClassifier().fit(sparse.eye(M, 10**6, format="csr"), noisy()[1])
 
 
