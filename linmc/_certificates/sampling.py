@@ -150,6 +150,8 @@ def _columns(X: Raw, monotone: bool = False) -> Iterator[tuple[str, np.ndarray]]
     wanted = np.flatnonzero(filled)
     if monotone:
         wanted = wanted[_is_monotone(_dense(seen[:, wanted]))]
+        if len(wanted) and not isinstance(X, np.ndarray):  # one that counts is mostly filled
+            wanted = wanted[np.bincount(X.indices)[wanted] >= X.shape[0] // 2]
     yield from ((f"{c} (from 0)", _dense(X[:, [c]]).ravel()) for c in wanted.tolist())
 
 
