@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -277,4 +278,5 @@ def million() -> None:
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", linmc.DataWarning)  # notes on how the files were read
     main(intents, suspects, adult, growth, boosting, defaults, beside_text, search, million)
