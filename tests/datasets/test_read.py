@@ -225,11 +225,12 @@ def test_ulimit_counts_as_the_memory(load, monkeypatch):
 def test_encoding_texts_is_light():
     code = """if True:
         import sys
-        from linmc._features import Encoder
+        from linmc._features import Cells, ColumnPlan, Encoder, Recipe
         from linmc._schema.features import LenientTable
         from linmc._schema.schema import Schema
         schema = Schema(("a",), LenientTable(2, None, 0, (), ("text",)))
-        fit_encoder(["lost card"], schema).transform(["my card"])
+        cells = Cells.of(["lost card"], ColumnPlan(schema.features))
+        Encoder.of(cells, schema, Recipe(), None).transform(["my card"])
         print(*sys.modules)
     """
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -97,7 +97,7 @@ def test_the_stated_pooling_and_length(folder, pooling):
     [
         {"rounds": 1, "C": [0.1, 1]},
         {"reserve": 0},
-        {"min_recall": {"c0": 0.5}, "reserve": 0.5, "max_size": 9000},
+        {"min_recall": {"c0": 0.5}, "reserve": 0.5, "max_size": 12_000},
     ],
     ids=lambda options: ",".join(options),
 )
