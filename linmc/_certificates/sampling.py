@@ -16,6 +16,7 @@ from linmc._base.messages import quoted
 from linmc._base.sequences import Sequences
 from linmc._certificates.certificate import Cause, NoBound
 from linmc._certificates.hashing import mixed
+from linmc._schema.frames import is_pandas
 from linmc._schema.groups import Groups
 
 if TYPE_CHECKING:
@@ -142,7 +143,7 @@ def _columns(X: Raw, monotone: bool = False) -> Iterator[tuple[str, np.ndarray]]
     """The columns that are not all zero, by name. `monotone` skips those that plainly are not."""
     if X is None or isinstance(X, Sequences):
         return
-    if hasattr(X, "iloc") and not isinstance(X, np.ndarray):
+    if is_pandas(X):
         yield from ((quoted(str(name)), _values(cells)) for name, cells in X.items())
         return
     seen = X[:_FEWEST_ORDERED] if monotone else X

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from numbers import Real
-from typing import TYPE_CHECKING, NamedTuple, TypeGuard
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +14,7 @@ from linmc._base.arrays import Matrix
 from linmc._base.limits import require_memory
 from linmc._base.messages import counted, listed, quoted
 from linmc._schema.coded import Coded
-from linmc._schema.dates import date_format, to_dates
+from linmc._schema.dates import date_format, is_time_of_day, to_dates
 from linmc._schema.features import (
     CATEGORY,
     DATE,
@@ -26,13 +26,10 @@ from linmc._schema.features import (
     Table,
     vector_length,
 )
-from linmc._schema.frames import as_pandas, flattened, is_frame, with_index
+from linmc._schema.frames import as_pandas, flattened, is_frame, is_pandas, with_index
 from linmc._schema.numbers import TRUTH
 from linmc._schema.values import BLANKS, MISSING, loosely, spell
 from linmc._schema.vectors import NoVector, to_vectors
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _FEW_ROWS = 50  # up to here, taking a DataFrame apart by columns costs more than its cells do
 _YEAR = 365.25 * 24 * 3600
@@ -103,8 +100,7 @@ class ColumnPlan:
             elif vector_length(held):
                 vectors.append(_vectors(name, cells, held))
             else:
-                has_day = not date_format(held).startswith("%H")
-                years, parts = _date_parts(_dates(name, cells, held), has_day=has_day)
+                years, parts = _date_parts(_dates(name, cells, held), has_day=not is_time_of_day(held))
                 numbers += [] if held.startswith(WEEKLY) else [years]
                 categories += parts[1:] if held.startswith(WEEKLY) else parts
         matrix = np.array(numbers, float).reshape(len(numbers), len(columns[0])).T
@@ -118,7 +114,7 @@ class ColumnPlan:
             if X.shape[1] != len(self.names):
                 raise self._other_width(X.shape[1])
             return sparse.csr_matrix(X, dtype=float)
-        if _is_pandas(X):
+        if is_pandas(X):
             found = self._by_name(X.columns.tolist())
             X = X.to_numpy()
         elif isinstance(X, np.ndarray) and X.ndim == 2:
@@ -138,7 +134,7 @@ class ColumnPlan:
         return X
 
     def _columns(self, X: object) -> list[Sequence[object]]:
-        if _is_pandas(X):
+        if is_pandas(X):
             found = self._by_name(X.columns.tolist())
             if len(X.index) <= _FEW_ROWS:
                 return X.to_numpy(dtype=object).T[found].tolist()
@@ -201,10 +197,6 @@ class ColumnPlan:
             f"X has {counted(width, 'column')}, and the model reads {len(self.names):,}: "
             f"{listed([quoted(name) for name in self.names])}."
         )
-
-
-def _is_pandas(X: object) -> TypeGuard["pd.DataFrame"]:
-    return hasattr(X, "columns") and hasattr(X, "iloc")
 
 
 def _is_column(cells: object, held: str) -> bool:

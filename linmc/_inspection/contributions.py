@@ -8,7 +8,7 @@ from scipy import sparse
 
 from linmc._features import Encoder
 from linmc._model import Record
-from linmc._schema.dates import date_format
+from linmc._schema.dates import is_time_of_day
 from linmc._schema.frames import as_pandas, is_frame
 from linmc._schema.values import spell
 
@@ -81,7 +81,7 @@ def of_numbers(
             yield Contribution(f"{name}=(missing)", encoder.weight, part), None
         elif column in plan.dates:
             date = spell(cells.get(name, ""))
-            is_time = date_format(plan.holds[plan.names.index(name)]).startswith("%H")
+            is_time = is_time_of_day(plan.holds[plan.names.index(name)])
             date = date.rpartition(" ")[2] if is_time else date.removesuffix(" 00:00:00")
             yield Contribution(name, float(own[column]), part, date), None
         else:

@@ -16,6 +16,7 @@ from linmc._inspection.prediction import Answer, spelt
 from linmc._inspection.subjects import HowToRead, encoded, read_for, record_of
 from linmc._model import Record
 from linmc._schema.features import TEXT, Table
+from linmc._schema.frames import is_pandas
 from linmc.datasets import Dataset
 
 _TEXT_SHOWN = 80
@@ -108,7 +109,7 @@ def _margins(record: Record, sample: Labelled) -> tuple[np.ndarray, np.ndarray]:
 def _texts(data: Dataset, rows: list[int]) -> list[str]:
     """How these rows begin, in a table's first column of text, if it has one."""
     table = data.schema.features
-    if not isinstance(table, Table) or TEXT not in table.holds or not hasattr(data.X, "iloc"):
+    if not isinstance(table, Table) or TEXT not in table.holds or not is_pandas(data.X):
         return []
     cells = data.X.iloc[rows, table.holds.index(TEXT)]
     texts = (" ".join(cell.split()) if isinstance(cell, str) else "" for cell in cells)

@@ -45,6 +45,10 @@ def date_format(kind: str) -> str:
     return kind.removeprefix(WEEKLY).removeprefix(LOCAL).removeprefix(DATE)
 
 
+def is_time_of_day(kind: str) -> bool:
+    return date_format(kind).startswith("%H")
+
+
 def to_dates(cells: Sequence[object], kind: str) -> np.ndarray:
     """Cells as seconds, with NaT for any that is no date of this kind."""
     import pandas as pd
@@ -59,7 +63,7 @@ def to_dates(cells: Sequence[object], kind: str) -> np.ndarray:
     given = np.fromiter(map(_without_zone, cells), object, len(cells))
     dates = parsed(given, format)
     # A workbook or a frame has real dates, whatever form the training file gave them.
-    form, usual = (_CLOCK, "%H:%M:%S") if format.startswith("%H") else (_ISO, "ISO8601")
+    form, usual = (_CLOCK, "%H:%M:%S") if is_time_of_day(kind) else (_ISO, "ISO8601")
     rows = [row for row in np.flatnonzero(np.isnat(dates)) if form.fullmatch(str(given[row]))]
     if rows:
         dates[rows] = parsed(given[rows].astype(str), usual)

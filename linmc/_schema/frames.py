@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeGuard
 
 from linmc._base.messages import quoted
 
@@ -12,11 +12,13 @@ if TYPE_CHECKING:
 _INDEX = re.compile(r"__index_level_[0-9]+__")  # as pandas stores one that has no name
 
 
+def is_pandas(data: object) -> TypeGuard["pd.DataFrame"]:
+    return hasattr(data, "iloc") and hasattr(data, "columns")
+
+
 def is_frame(data: object) -> bool:
     """Whether this is a DataFrame of pandas or Polars, or a table of Arrow."""
-    return any(hasattr(data, name) for name in ("iloc", "__arrow_c_stream__")) and hasattr(
-        data, "columns"
-    )
+    return is_pandas(data) or (hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"))
 
 
 def as_pandas(frame: object) -> "pd.DataFrame":
