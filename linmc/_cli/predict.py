@@ -32,7 +32,7 @@ def predict(
     """
     from linmc import _inspection
 
-    facts: dict[str, list[object]] = {}
+    facts: dict[str, list[object]] = {"labels": []}
     for batch in _inspection.predict(linmc.load(model_file), file, top, sets, reading):
         if as_json:
             for key, values in batch.to_dict().items():

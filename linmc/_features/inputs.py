@@ -1,11 +1,9 @@
 """From a table as a user holds it to checked numbers, categories and texts."""
 
-import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import timedelta
 from numbers import Real
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeGuard
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +12,7 @@ from linmc._base.arrays import Matrix
 from linmc._base.limits import require_memory
 from linmc._base.messages import counted, listed, quoted
 from linmc._schema.coded import Coded
-from linmc._schema.dates import date_format, is_time_of_day, to_dates
+from linmc._schema.dates import is_time_of_day
 from linmc._schema.features import (
     CATEGORY,
     DATE,
@@ -27,9 +25,11 @@ from linmc._schema.features import (
     vector_length,
 )
 from linmc._schema.frames import as_pandas, flattened, is_frame, is_pandas, with_index
-from linmc._schema.numbers import TRUTH
-from linmc._schema.values import BLANKS, MISSING, loosely, spell
-from linmc._schema.vectors import NoVector, to_vectors
+from linmc._schema.raw import BadCell, Given
+from linmc._schema.values import loosely
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _FEW_ROWS = 50  # up to here, taking a DataFrame apart by columns costs more than its cells do
 _YEAR = 365.25 * 24 * 3600
@@ -91,20 +91,24 @@ class ColumnPlan:
             raise ValueError("The columns of X differ in length.")
         numbers, categories, texts, vectors = [], [], [], []
         for name, held, cells in zip(self.names, self.holds, columns, strict=True):
-            if held == NUMBER:
-                numbers.append(_numbers(name, cells))
-            elif held == CATEGORY:
-                categories.append(_categories(cells))
-            elif held == TEXT:
-                texts.append([_text(cell) for cell in _as_list(cells)])
-            elif vector_length(held):
-                vectors.append(_vectors(name, cells, held))
-            else:
-                years, parts = _date_parts(_dates(name, cells, held), has_day=not is_time_of_day(held))
-                numbers += [] if held.startswith(WEEKLY) else [years]
-                categories += parts[1:] if held.startswith(WEEKLY) else parts
+            column = Given(cells if _is_typed(cells) else _as_list(cells))
+            try:
+                if held == NUMBER:
+                    numbers.append(column.numbers(None))
+                elif held == CATEGORY:
+                    categories.append(column.words().respelt(_category))
+                elif held == TEXT:
+                    texts.append(column.words().cells())
+                elif vector_length(held):
+                    vectors.append(column.vectors(held))
+                else:
+                    years, parts = _date_parts(column.dates(held), has_day=not is_time_of_day(held))
+                    numbers += [] if held.startswith(WEEKLY) else [years]
+                    categories += parts[1:] if held.startswith(WEEKLY) else parts
+            except BadCell as bad:
+                raise _bad_cell(bad.row, name, column.cell(bad.row), bad.wanted) from None
         matrix = np.array(numbers, float).reshape(len(numbers), len(columns[0])).T
-        return Inputs(self._finite(np.ascontiguousarray(matrix)), categories, texts, vectors)
+        return Inputs(np.ascontiguousarray(matrix), categories, texts, vectors)
 
     def _matrix(self, X: object) -> Matrix | None:
         """X as it stands, if it is all numbers and so is the model's table."""
@@ -206,6 +210,10 @@ def _is_column(cells: object, held: str) -> bool:
     return not (vector_length(held) and isinstance(next(iter(cells), None), Real))
 
 
+def _is_typed(cells: object) -> TypeGuard["np.ndarray | pd.Series"]:
+    return isinstance(cells, np.ndarray) or hasattr(cells, "iloc")
+
+
 def _as_list(cells: Iterable[object]) -> list:
     return cells.tolist() if hasattr(cells, "tolist") else list(cells)
 
@@ -214,64 +222,9 @@ def _bad_cell(row: int, name: str, cell: object, wanted: str) -> ValueError:
     return ValueError(f"Row {row} has {quoted(str(cell))} for {quoted(name)}, not {wanted}.")
 
 
-def _text(cell: object) -> str:
-    """A cell as a file would spell it, and "" if it is missing."""
-    text = "" if cell is None else spell(cell)
-    blank = len(text) < 5 and (
-        text.lower() in BLANKS or (text == "NaT" and not isinstance(cell, str))
-    )
-    return "" if blank else text
-
-
-def _numbers(name: str, cells: Sequence[object]) -> Sequence[float] | np.ndarray:
-    dtype = getattr(cells, "dtype", None)
-    if getattr(dtype, "kind", "O") in "biuf" and not getattr(cells, "hasnans", False):
-        return np.asarray(cells, float)
-    if isinstance(dtype, np.dtype) and dtype.kind == "f":
-        return np.asarray(cells, float)
-    values = []
-    for row, cell in enumerate(_as_list(cells)):
-        try:
-            values.append(float(cell.total_seconds() if isinstance(cell, timedelta) else cell))
-        except (TypeError, ValueError, OverflowError):
-            word = _text(cell).lower()
-            if word not in MISSING and word not in TRUTH:
-                raise _bad_cell(row, name, cell, "a number") from None
-            values.append(TRUTH.get(word, math.nan))
-    return values
-
-
-def _vectors(name: str, cells: Sequence[object], kind: str) -> np.ndarray:
-    try:
-        return to_vectors(list(cells), kind)
-    except NoVector as error:
-        raise ValueError(f"In row {error.row} of {quoted(name)}, {error}.") from None
-
-
-def _categories(cells: Sequence[object]) -> Coded:
-    if hasattr(cells, "factorize") and getattr(cells, "dtype", None) != np.dtype(object):
-        codes, values = cells.factorize(use_na_sentinel=False)
-        coded = Coded(tuple(map(_text, values.tolist())), codes)
-    else:
-        given = _as_list(cells)
-        coded = Coded.of(given if set(map(type, given)) == {str} else map(_text, given))
-        coded = coded.respelt(_text)
+def _category(cell: str) -> str:
     # pandas reads "None" as a blank, so a DataFrame agrees with its file only if the two are one.
-    names = (
-        "" if text == "None" else unicodedata.normalize("NFC", text) for text in coded.spellings
-    )
-    return Coded(tuple(names), coded.codes)
-
-
-def _dates(name: str, cells: Sequence[object], kind: str) -> np.ndarray:
-    if isinstance(dtype := getattr(cells, "dtype", None), np.dtype) and dtype.kind == "M":
-        return np.asarray(cells, "datetime64[s]")
-    given = [cell if hasattr(cell, "year") else _text(cell) for cell in _as_list(cells)]
-    dates = to_dates(given, kind)
-    for row in np.flatnonzero(np.isnat(dates)).tolist():
-        if _text(given[row]).lower() not in MISSING:
-            raise _bad_cell(row, name, given[row], f"a date of the form {date_format(kind)}")
-    return dates
+    return "" if cell == "None" else unicodedata.normalize("NFC", cell)
 
 
 def _date_parts(dates: np.ndarray, *, has_day: bool) -> tuple[np.ndarray, list[Coded]]:

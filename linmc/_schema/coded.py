@@ -25,10 +25,13 @@ class Coded:
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes, minlength=len(self.spellings))
 
+    def cells(self) -> list[str]:
+        return list(map(self.spellings.__getitem__, self.codes.tolist()))
+
     def first_row(self, code: int) -> int:
         return int(np.argmax(self.codes == code))
 
-    def taken(self, rows: np.ndarray) -> Self:
+    def taken(self, rows: slice | np.ndarray) -> Self:
         """These rows, with only the spellings that they have."""
         used, first, codes = np.unique(self.codes[rows], return_index=True, return_inverse=True)
         order = first.argsort()

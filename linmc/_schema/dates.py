@@ -3,7 +3,6 @@
 import re
 import warnings
 from collections.abc import Sequence
-from datetime import datetime
 
 import numpy as np
 
@@ -49,7 +48,7 @@ def is_time_of_day(kind: str) -> bool:
     return date_format(kind).startswith("%H")
 
 
-def to_dates(cells: Sequence[object], kind: str) -> np.ndarray:
+def to_dates(cells: Sequence[str], kind: str) -> np.ndarray:
     """Cells as seconds, with NaT for any that is no date of this kind."""
     import pandas as pd
 
@@ -57,20 +56,15 @@ def to_dates(cells: Sequence[object], kind: str) -> np.ndarray:
         dates = pd.to_datetime(given, format=format, errors="coerce", utc=True)
         return dates.tz_localize(None).to_numpy().astype("datetime64[s]")
 
-    format = date_format(kind)
-    if not kind.startswith((LOCAL, WEEKLY)):
-        return parsed(np.asarray(cells, object), format)
-    given = np.fromiter(map(_without_zone, cells), object, len(cells))
-    dates = parsed(given, format)
+    local = kind.startswith((LOCAL, WEEKLY))
+    given = np.fromiter(map(_without_zone, cells) if local else cells, object, len(cells))
+    dates = parsed(given, date_format(kind))
     # A workbook or a frame has real dates, whatever form the training file gave them.
-    form, usual = (_CLOCK, "%H:%M:%S") if is_time_of_day(kind) else (_ISO, "ISO8601")
-    rows = [row for row in np.flatnonzero(np.isnat(dates)) if form.fullmatch(str(given[row]))]
-    if rows:
-        dates[rows] = parsed(given[rows].astype(str), usual)
+    for form, usual in [(_ISO, "ISO8601"), (_CLOCK, "%H:%M:%S")][: 1 + is_time_of_day(kind)]:
+        if rows := [row for row in np.flatnonzero(np.isnat(dates)) if form.fullmatch(given[row])]:
+            dates[rows] = parsed(given[rows], usual)
     return dates
 
 
-def _without_zone(cell: object) -> object:
-    if isinstance(cell, str):
-        return _ZONE.sub(r"\1", cell) if ":" in cell else cell
-    return cell.replace(tzinfo=None) if isinstance(cell, datetime) else cell
+def _without_zone(cell: str) -> str:
+    return _ZONE.sub(r"\1", cell) if ":" in cell else cell

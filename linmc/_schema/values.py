@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from datetime import timedelta
+from itertools import compress
 
 import numpy as np
 
@@ -19,13 +20,20 @@ def loosely(name: str) -> str:
 
 def spell(cell: object) -> str:
     """A value as a file would spell it."""
+    if isinstance(cell, str):
+        return cell.strip()
+    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):  # those of pandas
+        return ""
     if isinstance(cell, timedelta):
         cell = cell.total_seconds()
+    elif isinstance(cell, np.floating):
+        cell = float(str(cell))  # or a float32's 0.1 would be 0.100000001
+    elif isinstance(cell, np.ndarray):
+        cell = cell.tolist()
     if isinstance(cell, float) and cell.is_integer():  # pandas reads 3 beside NaN as 3.0
         return f"{cell:.0f}"
-    if isinstance(cell, np.ndarray):
-        cell = cell.tolist()
-    return (cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)).strip()
+    text = (cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)).strip()
+    return "" if text in ("nan", "NaT") else text.removesuffix(" 00:00:00")
 
 
 def marked(cells: Sequence[str], markers: frozenset[str]) -> np.ndarray:
@@ -33,15 +41,18 @@ def marked(cells: Sequence[str], markers: frozenset[str]) -> np.ndarray:
     return np.fromiter(map(markers.__contains__, map(str.lower, cells)), bool, len(cells))
 
 
-def plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
-    """The numbers in these cells, if all are finite and written plainly, with a decimal point."""
-    if "".join(cells).encode().translate(None, b"0123456789+-.eE"):
+def plain_numbers(cells: Sequence[str], decimal: str) -> np.ndarray | None:
+    """The numbers in these cells, and NaN for a blank, if all are finite and written plainly."""
+    filled = ~marked(cells, MISSING)
+    written = list(compress(cells, filled.tolist()))
+    if "".join(written).encode().translate(None, f"0123456789+-eE{decimal}".encode()):
         return None
+    values = np.full(len(cells), np.nan)
     try:
-        values = np.fromiter(map(float, cells), float, len(cells))
+        values[filled] = [float(cell.replace(decimal, ".")) for cell in written]
     except ValueError:
         return None
-    return values if np.isfinite(values).all() else None
+    return None if np.isinf(values).any() else values
 
 
 def is_ideograph(character: str) -> bool:

@@ -21,7 +21,7 @@ _NUMPY = "NumPy's format"
 
 
 def read_npz(content: Content, like: Schema | None, options: ColumnOptions) -> Parsed:
-    path, data, _ = content
+    path, data = content
     with as_damage(path, _NUMPY):
         archive = zipfile.ZipFile(io.BytesIO(data))
     names = archive.namelist()

@@ -10,6 +10,7 @@ from typing import NamedTuple, Unpack
 import numpy as np
 
 from linmc._base import limits
+from linmc._base.atomic import STDIN
 from linmc._base.frontend import frontend
 from linmc._base.sequences import Sequences
 from linmc._schema.schema import Schema
@@ -39,25 +40,28 @@ def read_batches(
     encoding: str | None = None,
     **given: Unpack[GivenOptions],
 ) -> Iterator[Batch]:
-    """The rows of `read_joined` with `every_row`. Other formats than `_BY_LINE` are one batch."""
+    """The rows of `read_joined` with `every_row`. Other formats than `_BY_LINE` are one batch.
+
+    An empty pipe has none.
+    """
     path, options = os.fsdecode(path), replace(ColumnOptions.of(given), every_row=True)
     name, begun = name_of(path), None
-    if format in (None, *_BY_LINE) and not like.sequential and not is_folder(path):
+    if not is_folder(path):
         blocks = _whole_lines(arriving(path))
         start = next(blocks, b"")
         while format is None and start.isspace() and len(start) < limits.MAX_LINE:
             if not (more := next(blocks, b"")):  # blank lines show no format
                 break
             start += more
-        first = Content(name, start, False)
-        begun = chain([bytes(first.data)], blocks)
-        if _can_be_cut(first):
-            texts = _decoded(name, begun, encoding)
+        if not start and (path == STDIN or not os.path.isfile(path)):
+            return
+        if format in (None, *_BY_LINE) and not like.sequential and _can_be_cut(name, start):
+            texts = _decoded(name, chain([start], blocks), encoding)
             head = next(texts)
             if (format or guess_format(head, like, options)) in _BY_LINE:
                 yield from _batches(head, texts, like, format, options)
                 return
-            begun = chain([bytes(first.data)], blocks)
+        begun = chain([start], blocks)
     with frontend().progress(f"Reading {name}"):
         data = read_whole(path, like, format, encoding, options, Sequences, begun)
     yield Batch(data.X, None, data.notes)
@@ -77,11 +81,10 @@ def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
         yield bytes(waiting)
 
 
-def _can_be_cut(first: Content) -> bool:
+def _can_be_cut(name: str, data: bytes) -> bool:
     """Whether this starts a text in which a line ends with a byte, as it does not in UTF-16."""
-    data = bytes(first.data)
     wide = 0 in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return bool(data) and not (wide or PACKED.match(data) or binary_format(first))
+    return bool(data) and not (wide or PACKED.match(data) or binary_format(Content(name, data)))
 
 
 def _decoded(name: str, blocks: Iterable[bytes], encoding: str | None) -> Iterator[Text]:
@@ -90,7 +93,7 @@ def _decoded(name: str, blocks: Iterable[bytes], encoding: str | None) -> Iterat
     for block in blocks:
         if skipped and block == b"\x1a":  # DOS's end of a file is no line
             continue
-        yield (text := decode(Content(name, block, False), encoding, skipped))
+        yield (text := decode(Content(name, block), encoding, skipped))
         encoding, skipped = text.encoding, skipped + bytes(text.data).count(b"\n")
 
 

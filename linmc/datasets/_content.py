@@ -23,7 +23,6 @@ _MAPPED_FROM = 2**24  # bytes: a copy of a large file costs about as much as par
 class Content(NamedTuple):
     path: str
     data: bytes | mmap.mmap
-    on_disk: bool  # whether the file holds these very bytes
 
 
 def name_of(path: str) -> str:
@@ -57,9 +56,9 @@ def unpack(path: str, begun: Iterable[bytes] | None = None) -> Content:
 
     A pipe cannot be opened again, so if reading has `begun`, that gives all of its bytes.
     """
-    name, on_disk = name_of(path), _is_on_disk(path)
+    name = name_of(path)
     data: bytes | mmap.mmap
-    if on_disk:
+    if _is_on_disk(path):
         with open(path, "rb") as file:
             size = file.seek(0, os.SEEK_END)
             check_unpacked(name, size, size)
@@ -69,9 +68,9 @@ def unpack(path: str, begun: Iterable[bytes] | None = None) -> Content:
     else:
         data = _drain(name, begun or arriving(path))
     if not PACKED.match(data):
-        return Content(name, data, on_disk)
+        return Content(name, data)
     packed = io.BytesIO(data)
-    return Content(name, _drain(name, _unpacked(name, packed), packed), False)
+    return Content(name, _drain(name, _unpacked(name, packed), packed))
 
 
 def _unpacked(path: str, packed: IO[bytes]) -> Iterator[bytes]:

@@ -15,10 +15,8 @@ from linmc._schema.values import loosely
 from linmc.datasets._dataset import Dataset
 from linmc.datasets._options import Column, ColumnOptions, GivenOptions
 from linmc.datasets._read import dataset_of, schema_of
-from linmc.datasets._tables.frame import by_position, names_of, read_frame
-from linmc.datasets._tables.grid import spelt
+from linmc.datasets._tables.frame import by_position, frame_grid, names_of, read_frame
 from linmc.datasets._tables.ids import find_groups
-from linmc.datasets._tables.layout import Layout
 from linmc.datasets._tables.roles import Chooser
 
 if TYPE_CHECKING:
@@ -68,9 +66,9 @@ def from_frame(
 def frame_groups(frame: object, group: Column | None = None, label: Column | None = None) -> Groups:
     """The groups that `from_frame` finds in a table whose label is that column, or none of them."""
     table = with_index(as_pandas(frame))
-    layout = Layout("", table.shape[1], names_of(table), [], [])
-    chooser = Chooser(_NAME, layout, by_position(ColumnOptions(label=label, group=group), table))
-    return find_groups(layout, lambda c: spelt(table.iloc[:, c]), chooser.group, chooser.label)[0]
+    grid = frame_grid(_NAME, table)
+    chooser = Chooser(grid, by_position(ColumnOptions(label=label, group=group), table))
+    return find_groups(grid, chooser.group, chooser.label)[0]
 
 
 def _with_labels(table: "pd.DataFrame", y: object) -> "pd.DataFrame":

@@ -4,7 +4,6 @@ import codecs
 import mmap
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
@@ -18,6 +17,7 @@ from linmc.datasets._content import Content
 _WORD = re.compile(r"[^\W\d_]{0,20}[^\x00-\x7f]+[^\W\d_]{0,20}")
 _PREAMBLE = re.compile(rb"(?:(?:#[^\n]*+|[ \t\f\v]*+)\n)*+")
 _CHUNK = 2**18
+_NO_TEXT = "the file is damaged, is not text, or needs its --encoding"
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,6 @@ class Text:
     path: str
     data: bytes | mmap.mmap
     notes: tuple[str, ...] = ()
-    verbatim: bool = False  # whether the file on disk holds these very bytes
     encoding: str | None = None  # as it was given or found, if it mattered
     skipped: int = 0  # how many lines of the file came before these
 
@@ -75,55 +74,48 @@ class Text:
 
 
 def decode(content: Content, encoding: str | None = None, skipped: int = 0) -> Text:
-    path, raw, on_disk = content
+    path, data = content
     notes: tuple[str, ...] = ()
-    data, found = raw, encoding
-    if encoding or np.frombuffer(raw, np.int8).min(initial=1) <= 0:  # not ASCII, or a zero byte
-        data = bytes(raw)
-        found = encoding or _encoding(path, data, skipped)
-        data = _recode(path, data, found, skipped)
-        if not encoding and not found.upper().startswith("UTF-8"):
+    if encoding or np.frombuffer(data, np.int8).min(initial=1) <= 0:  # ASCII stays as it is
+        given, encoding = encoding, encoding or _encoding(path, bytes(data), skipped)
+        data = _recode(path, bytes(data), encoding, skipped)
+        if not given and not encoding.upper().startswith("UTF-8"):
             word = _WORD.search(decoded := data.decode())
             example = quoted(word[0] if word else decoded[:20])
-            read = f"read it as {found}, which gives {example}"
+            read = f"read it as {encoding}, which gives {example}"
             notes = (f"The file is not UTF-8: {read} (--encoding sets another).",)
-        if (at := data.find(0)) >= 0:
-            message = "a zero byte: the file is damaged, is not text, or needs its --encoding."
-            raise fault(path, message, skipped + data.count(b"\n", 0, at) + 1)
-        # Files that were joined keep a mark at the start of each.
-        data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
     if data[-1:] != b"\n" or data.find(b"\r", 0) >= 0:
         data = _with_line_feeds(bytes(data).removesuffix(b"\x1a"))  # DOS ended a file with Ctrl-Z
         data = data if data.endswith(b"\n") else data + b"\n"
-    text = Text(path, data, notes, on_disk and data is raw, found, skipped)
+    text = Text(path, data, notes, encoding, skipped)
     _check_line_length(text)
     return text
 
 
 def _encoding(path: str, data: bytes, skipped: int) -> str:
-    with suppress(UnicodeDecodeError):  # the usual case is spared chardet's 20 MB
-        if "\0" not in data.decode():
-            return "UTF-8"
     from chardet import EncodingEra, detect
 
     era = EncodingEra.MODERN_WEB
     found = detect(data, encoding_era=era, max_bytes=len(data), prefer_superset=True)["encoding"]
     if found is None:
         plain = re.split(rb"[^\x01-\x7f]", data, maxsplit=1)[0]
-        line = skipped and skipped + plain.count(b"\n") + 1
-        raise fault(path, "the file is damaged, is not text, or needs its --encoding.", line)
+        raise fault(path, f"{_NO_TEXT}.", skipped and skipped + plain.count(b"\n") + 1)
     return found
 
 
 def _recode(path: str, data: bytes, encoding: str, skipped: int) -> bytes:
     try:
-        return data.decode(encoding).encode()
+        data = data.decode(encoding).encode()
     except LookupError:
         raise ValueError(f"--encoding {encoding!r} is not a known text encoding.") from None
     except UnicodeDecodeError as error:
         line = skipped + _with_line_feeds(error.object[: error.start]).count(b"\n") + 1
         message = f"byte {error.object[error.start]:#04x} is not {encoding}."
         raise fault(path, f"{message} If this is text, name its --encoding.", line) from None
+    if (at := data.find(0)) >= 0:
+        raise fault(path, f"a zero byte: {_NO_TEXT}.", skipped + data.count(b"\n", 0, at) + 1)
+    # Files that were joined keep a mark at the start of each.
+    return data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
 
 
 def _with_line_feeds(data: bytes) -> bytes:

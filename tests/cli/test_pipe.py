@@ -175,7 +175,24 @@ def test_every_command_reads_standard_input(rough, model, command):
     assert (
         piped(rough.read_bytes(), command, "-", *flags).stdout == run(command, rough, *flags).stdout
     )
-    assert "standard input: the file is empty" in piped("", command, "-", *flags, status=2).stderr
+    if command != "predict":
+        assert "input: the file is empty" in piped("", command, "-", *flags, status=2).stderr
+
+
+def test_an_empty_pipe_gets_no_labels(tmp_path, intents):
+    assert piped("", "predict", "-", "-m", intents).stdout == ""
+    assert json.loads(piped("", "predict", "-", "-m", intents, "--json").stdout)["labels"] == []
+    (tmp_path / "new").touch()
+    assert "the file is empty" in refusal("predict", tmp_path / "new", "-m", intents)
+
+
+@pytest.mark.parametrize("chunk", [7, 2**18])
+def test_only_the_first_record_needs_a_key_of_the_model(intents, monkeypatch, chunk):
+    monkeypatch.setattr(_content, "_CHUNK", chunk)
+    good, other = '{"text": "lost card"}\n', '{"body": "lost card"}\n'
+    refused = piped(other + good, "predict", "-", "-m", intents, status=2)
+    assert "line 1: the first record has none of the model's keys: 'text'" in refused.stderr
+    assert len(piped(good + other, "predict", "-", "-m", intents).stdout.split()) == 2
 
 
 def test_a_label_of_two_lines_is_an_open_quote_only_in_a_delimited_table(tmp_path, model):

@@ -6,7 +6,7 @@ import pytest
 
 from linmc._schema.schema import Schema
 from linmc.datasets import read
-from linmc.datasets._tables import grid
+from linmc.datasets._tables import delimited
 
 REVIEWS = [f"the {a} was {b}, really" for a in ("food", "room", "view") for b in "abcd"]
 
@@ -14,7 +14,7 @@ REVIEWS = [f"the {a} was {b}, really" for a in ("food", "room", "view") for b in
 @pytest.fixture(params=["row by row", "in bulk"])
 def either_way(request, monkeypatch):
     if request.param == "in bulk":
-        monkeypatch.setattr(grid, "_PANDAS_FROM", 0)
+        monkeypatch.setattr(delimited, "_BULK_FROM", 0)
 
 
 def table(**columns):
@@ -38,6 +38,10 @@ def test_a_blank_or_word_below_the_first_rows_is_found(load, either_way):
     top = "u,v,label\n" + "1,2,a\n" * 2000
     assert np.isnan(load(top + "NA,2,b\n").X["u"].iloc[-1])
     assert holds(load(top + "x,2,b\n" * 1000)) == {"u": "category", "v": "number"}
+
+
+def test_a_column_without_a_name_may_start_far_down(load, either_way):
+    assert load("1,,a\n" * 2000 + "2,5,b\n").X["column 2"].iloc[-1] == 5
 
 
 def test_a_short_row_is_not_taken_for_blanks(load, either_way):
@@ -110,7 +114,7 @@ def test_dates_are_dates(load, format):
 def test_doubtful_and_faulty_dates(load):
     data = load(table(day=["01/02/2024", "01/03/2024"], label=["a", "b"]))
     assert "whether day or month comes first: read as %m/%d/%Y" in data.notes[-1]
-    with pytest.raises(ValueError, match=r"line 4, column 1 .* '2024-02-30' is no date"):
+    with pytest.raises(ValueError, match=r"line 4, column 1 .* '2024-02-30' is not a date"):
         load(table(day=["2024-02-01", "2024-02-02", "2024-02-30"], label=[*"aba"]))
 
 

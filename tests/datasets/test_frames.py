@@ -62,6 +62,29 @@ def test_types_are_believed():
 
 
 @pytest.mark.parametrize(
+    "cells",
+    [
+        ["1,234.5", "\N{MINUS SIGN}2", " 7 ", "n/a"],
+        pd.Categorical(np.array([0.1, 0.7, 0.1, 2], np.float32)),
+        pd.Categorical(pd.to_datetime(["2024-01-31", "2024-02-01"] * 2)),
+        pd.to_timedelta([1, 2, None, 2], "min"),
+    ],
+)
+@pytest.mark.parametrize("n", [1, 20])
+def test_a_frame_is_served_as_it_was_trained_on(cells, n):
+    frame = pd.concat([pd.DataFrame({"u": cells})] * n)
+    data = from_frame(frame, [*"abab"] * n)
+    encoder, X = fit_transform(data.X, data.schema)
+    assert (sparse.csr_matrix(encoder.transform(frame)) != sparse.csr_matrix(X)).nnz == 0
+
+
+def test_a_served_comma_is_not_guessed_at():
+    data = from_frame(pd.DataFrame({"u": [1.5, None]}), [*"ab"])
+    with pytest.raises(ValueError, match="'1,234' for 'u', not a number"):
+        fit_encoder(data.X, data.schema).transform({"u": "1,234"})
+
+
+@pytest.mark.parametrize(
     ("frame", "y", "message"),
     [
         (pd.DataFrame({"u": [1, np.inf]}), [0, 1], r"row 1, column 1 \('u'\): 'inf'"),

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from linmc._base import limits as _limits
 from linmc.datasets import _content, read
-from linmc.datasets._tables import grid
+from linmc.datasets._tables import delimited
 from tests.encoders import fit_transform
 
 
@@ -83,7 +83,7 @@ def test_the_end_of_a_long_file_decides_how_it_is_decoded(load, end, label):
 def test_a_mapped_file_reads_the_same(load, monkeypatch, format):
     expected = rows(load(SAMPLES[format]))
     monkeypatch.setattr(_content, "_MAPPED_FROM", 0)
-    monkeypatch.setattr(grid, "_PANDAS_FROM", 0)
+    monkeypatch.setattr(delimited, "_BULK_FROM", 0)
     for content in SAMPLES[format], gzip.compress(SAMPLES[format]):
         assert np.array_equal(rows(load(content)), expected)
 
@@ -169,6 +169,11 @@ def test_an_old_encoding_is_found_and_shown(load, encoding, labels):
     data = load("1,{}\n2,{}\n".format(*labels).encode(encoding))
     assert data.y.tolist() == labels
     assert f"which gives '{labels[0].split()[0]}'" in data.notes[0]
+
+
+def test_utf_8_is_taken_for_nothing_else(load):
+    for first in "BMI", "ID3", "<meta charset=koi8-r>":
+        assert load(f"{first},label\n1,é\n2,b\n", "t.csv").y.tolist() == ["é", "b"]
 
 
 def test_another_encoding_can_be_named(load):

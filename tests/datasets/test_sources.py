@@ -114,14 +114,14 @@ def test_vectors_alone_are_an_array_as_it_is():
     encoder, X = fit_transform(data.X, data.schema)
     assert X.tolist() == encoder.transform(E).tolist() == E.tolist() and encoder.fitted is None
     assert encoder.transform({"e": [1, 2]}).tolist() == [[1, 2]]
-    with pytest.raises(ValueError, match="row 0 of 'e', the list has 3 items, and not 2"):
+    with pytest.raises(ValueError, match="for 'e', not a list of 2 numbers, but of 3"):
         encoder.transform([[1, 2, 3]])
 
 
 @pytest.mark.parametrize("format", FILES)
 def test_ragged_vectors_are_refused(load, format):
     content = saved(pd.DataFrame({"e": [[1, 2], [3]], "u": 0.5, "label": [0, 1]}), format)
-    with pytest.raises(ValueError, match=r"column 1 \('e'\): the list has 1 item, and not 2"):
+    with pytest.raises(ValueError, match=r"column 1 \('e'\): .* a list of 2 numbers, but of 1"):
         load(content)
     assert load(content, ignore="e").X.tolist() == [[0.5], [0.5]]
 
@@ -149,7 +149,9 @@ def test_a_sheet_may_have_titles_margins_and_empty_neighbours(load):
     assert (data.X.tolist(), data.lines.tolist()) == ([[0.1, 2], [3, 4]], [5, 7])
     with pytest.raises(ValueError, match="sheets 'Sheet1', 'Sheet2' all hold data"):
         load(workbook(cells, cells))
-    with pytest.raises(ValueError, match="reaches to cell XFD1048576"):
+    with pytest.raises(ValueError, match="as far out as row 1,048,576"):
+        load(workbook(cells | {"E1048576": [1]}))
+    with pytest.raises(ValueError, match="limit exceeded"):
         load(workbook(cells | {"XFD1048576": [1]}))
     with pytest.raises(ValueError, match="empty"):
         load(workbook({}))

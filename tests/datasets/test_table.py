@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from linmc.datasets._tables import grid
+from linmc.datasets._tables import delimited
 from linmc.datasets._tables.cells import read_cells
 
 X = [[5.1, -3.5, 1200.0], [4.0, 0.125, 7.0], [6.25, 2.0, 1e-7], [0.0, 1.0, 2.0]]
@@ -61,12 +61,12 @@ def test_a_table_reads_the_same_however_it_was_saved(
 
 @pytest.fixture
 def in_bulk(monkeypatch):
-    monkeypatch.setattr(grid, "_PANDAS_FROM", 0)
-    monkeypatch.delattr(grid, "_row_by_row")
+    monkeypatch.setattr(delimited, "_BULK_FROM", 0)
+    monkeypatch.delattr(delimited, "grid_of")
 
 
 @pytest.mark.parametrize("width", [5, 70])
-def test_numbers_come_back_to_the_last_bit_from_pandas(load, in_bulk, width):
+def test_numbers_come_back_to_the_last_bit_in_bulk(load, in_bulk, width):
     rng = np.random.default_rng(0)
     values = rng.standard_normal((300, width)) * 10.0 ** rng.integers(-300, 300, (300, width))
     frame = pd.DataFrame(values).assign(outcome=rng.choice(["01", "1", "1.0", "NA"], 300))
@@ -80,9 +80,9 @@ def test_numbers_come_back_to_the_last_bit_from_pandas(load, in_bulk, width):
 @given(
     st.sampled_from(".,"),
     st.sampled_from(["1", "NA"]),
-    st.lists(st.sampled_from([*'019+-.,e ;"\n\tx', "True", "NA", "inf"]), max_size=7),
+    st.lists(st.sampled_from([*'019+-.,e ;"\n\tx', "True", "NA", "inf", "\xa0"]), max_size=7),
 )
-def test_pandas_reads_nothing_that_the_careful_path_reads_otherwise(load, decimal, first, pieces):
+def test_arrow_reads_nothing_that_the_careful_path_reads_otherwise(load, decimal, first, pieces):
     content = f"u;label;note;v\n{first};a;x;{first}\n" + "1;a;x;2\n" * 40
     rows = ["3;b;x;{}\n", "{};b;x;4\n", "3;{};x;4\n", "3;b{}\n"]
 
@@ -96,7 +96,7 @@ def test_pandas_reads_nothing_that_the_careful_path_reads_otherwise(load, decima
 
     careful = list(outcomes())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(grid, "_PANDAS_FROM", 0)
+        patch.setattr(delimited, "_BULK_FROM", 0)
         assert careful == list(outcomes())
 
 
@@ -194,12 +194,12 @@ def test_options_that_name_no_column(load):
 
 
 def test_a_quoted_cell_may_span_lines_of_a_large_table(load, monkeypatch):
-    monkeypatch.setattr(grid, "_PANDAS_FROM", 0)
+    monkeypatch.setattr(delimited, "_BULK_FROM", 0)
     data = load('u,label,note\n1,a,"x\n2,b,y"\n3,c,z\n', ignore="note")
     assert arrays(data) == ([[1], [3]], ["a", "c"])
 
 
-def test_blank_lines_do_not_stop_pandas(load, in_bulk):
+def test_blank_lines_do_not_stop_arrow(load, in_bulk):
     data = load("u,label,v\n1,red,2\n" + "\n" * 40 + "3,blue,True\n\n5,red,6\n\n")
     assert arrays(data) == ([[1, 2], [3, 1], [5, 6]], ["red", "blue", "red"])
     assert data.lines.tolist() == [2, 43, 45]

@@ -118,7 +118,7 @@ def test_a_table_gives_the_same_however_it_is_held(shop, write, copies):
     [
         (lambda X: X.drop(columns=["job", "age"]), "lacks: 'age', 'job'"),
         (lambda X: X.assign(age="old"), "Row 0 has 'old' for 'age', not a number"),
-        (lambda X: X.assign(age=np.inf), "'inf' for 'age', not a finite number"),
+        (lambda X: X.assign(age=np.inf), "'inf' for 'age', not a number"),
         (lambda X: X.assign(day="soon"), "'soon' for 'day', not a date"),
         (lambda X: ["one text"], "1 column, and the model reads 5"),
         (lambda X: "one text", "not a str"),

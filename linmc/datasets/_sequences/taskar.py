@@ -5,15 +5,15 @@ from itertools import pairwise
 import numpy as np
 
 from linmc._base.messages import counted, fault
-from linmc._schema.features import Positions
+from linmc._schema.features import NUMBER, Positions
 from linmc._schema.numbers import is_number, to_float
 from linmc._schema.schema import Schema
 from linmc.datasets._options import ColumnOptions
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._tables.cells import choose_delimiter, filled_width, rows
-from linmc.datasets._tables.columns import Converter
+from linmc.datasets._tables.columns import as_array, converted
 from linmc.datasets._tables.decimal import choose_decimal
-from linmc.datasets._tables.grid import read_grid
+from linmc.datasets._tables.delimited import split
 from linmc.datasets._tables.layout import Layout, find_layout
 from linmc.datasets._text import Text
 
@@ -37,24 +37,22 @@ def is_taskar(table: list[list[str]]) -> bool:
 
 def read_taskar(text: Text, like: Schema | None, options: ColumnOptions) -> Parsed:
     delimiter = choose_delimiter(text, None)
-    layout = find_layout(text.path, rows(text, delimiter), delimiter, options)
+    layout = find_layout(text.path, rows(text, delimiter), options)
     if layout.width <= _PIXELS:
         raise fault(
             text.path,
             f"the row has {counted(layout.width, 'cell')}, and Taskar's format has id, letter, "
             "next id, word id, position, fold and then the pixels.",
-            layout.first_line,
+            layout.start,
         )
     columns = [_ID, _NEXT, *range(_PIXELS, layout.width)]
-    decimal, notes = choose_decimal(text, layout, columns, None)
     try:
-        grid = read_grid(text, layout, columns, decimal, blanks=False)
+        grid = split(text, layout, delimiter)
     except ValueError as error:
-        raise _odd_image(text, layout) or error from None
-    converter = Converter(text.path, layout, grid, decimal, False, notes)
-    numbers = converter.numbers(columns)
-    converter.check()
-    ids, links, X = numbers[:, 0], numbers[:, 1], numbers[:, 2:]
+        raise _odd_image(text, layout, delimiter) or error from None
+    decimal, notes = choose_decimal(grid, columns, None)
+    values = converted(grid, dict.fromkeys(columns, NUMBER), decimal, blanks=False)
+    ids, links, X = values.pop(_ID), values.pop(_NEXT), as_array(values)
 
     ends = links == _END_OF_WORD
     broken = ~ends & (links != np.append(ids[1:], np.nan))
@@ -64,22 +62,22 @@ def read_taskar(text: Text, like: Schema | None, options: ColumnOptions) -> Pars
             f"sequence {ends[:row].sum() + 1} goes on with letter {links[row]:.15g}, which is not "
             "on the next line. The last letter of a word has -1 here. Is the file cut short?"
         )
-        raise grid.fault(text.path, message, row, _NEXT + 1)
+        raise grid.fault(message, row, _NEXT)
     return Parsed(
-        np.ascontiguousarray(X),
-        grid.texts[_LETTER],
+        X,
+        grid.columns[_LETTER].spelt,
         Positions(X.shape[1], sequential=True),
         grid.lines,
         starts=np.flatnonzero(np.append(True, ends[:-1])),
         label_column=_LETTER + 1,
-        notes=layout.notes + converter.notes,
+        notes=[*layout.notes, *notes],
     )
 
 
-def _odd_image(text: Text, layout: Layout) -> ValueError | None:
+def _odd_image(text: Text, layout: Layout, delimiter: str) -> ValueError | None:
     """The error for the first image of another size than the rest, if there is one."""
     sequence = 1
-    for line, cells in rows(text, layout.delimiter, layout.first_line):
+    for line, cells in rows(text, delimiter, layout.start):
         if (width := filled_width(cells)) != layout.width:
             pixels = counted(max(width - _PIXELS, 0), "pixel")
             message = f"sequence {sequence} has an image of {pixels}, not {layout.width - _PIXELS}."

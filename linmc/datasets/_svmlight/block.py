@@ -1,4 +1,4 @@
-"""A block of lines of svmlight, parsed with NumPy where it is plain, and else pair by pair."""
+"""A block of lines of svmlight, parsed by Arrow where it is plain, and else pair by pair."""
 
 import re
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from linmc._schema.numbers import PLAIN, to_float
 _COLON = ord(":")  # a search for a number is several times as fast as for bytes
 _QUERY = re.compile(rb"qid:[0-9]+(?!\S)")
 _INDEX = re.compile(r"\+?0*([0-9]{1,20})")
+_ON_LINES = bytes.maketrans(b" \t", b"\n\n")
 _PAIR = re.compile(rb"[0-9]+:\S")
 
 
@@ -63,44 +64,25 @@ def _without_comment(line: bytes) -> bytes:
 
 
 def _bulk_pairs(rows: list[bytes]) -> tuple[np.ndarray, np.ndarray] | None:
-    """The indices and values of these rows, if all are plain."""
-    content = b" ".join([b"", *rows, b""])
-    fractional = content.translate(None, b"0123456789: \t")
-    if fractional.translate(None, b"+-.eE"):
-        return None
-    data = np.frombuffer(content, np.uint8)
-    blank = data <= ord(" ")
-    starts, ends = (np.flatnonzero(blank[:-1] != blank[1:]) + 1).reshape(-1, 2).T
-    colons = np.flatnonzero(data == _COLON)
-    if len(colons) != len(starts) or not ((starts < colons) & (colons + 1 < ends)).all():
-        return None
-    indices = _whole_numbers(data, starts, colons)
-    values = None if fractional else _whole_numbers(data, colons + 1, ends)
-    if values is None:
-        try:
-            values = np.fromiter(map(float, content.replace(b":", b" ").split()[1::2]), float)
-        except ValueError:
-            return None
-    if indices is None or not np.isfinite(values).all():
-        return None
-    return indices, values
+    """The indices and values of these rows, if all are plain: a table with a pair on each line."""
+    import pyarrow as pa
+    from pyarrow import csv
 
-
-def _whole_numbers(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray | None:
-    """The numbers between these places, if each is at most 18 digits and nothing else."""
-    lengths = ends - starts
-    longest = int(lengths.max(initial=0))
-    if longest > 18:
+    content = b" ".join(rows)
+    if content.translate(None, b"0123456789: \t+-.eE"):
         return None
-    lengths = lengths.astype(np.uint8)
-    numbers: np.ndarray = np.zeros(len(starts), np.int32 if longest < 10 else np.uint64)
-    for place in range(longest, 0, -1):
-        digits = (data.take(ends - place, mode="clip") - ord("0")) * (lengths >= place)
-        if digits.max() > 9:
-            return None
-        numbers *= 10
-        numbers += digits
-    return numbers
+    try:
+        table = csv.read_csv(
+            pa.BufferReader(content.translate(_ON_LINES)),
+            csv.ReadOptions(use_threads=False, column_names=["index", "value"]),
+            csv.ParseOptions(delimiter=":"),
+            csv.ConvertOptions(column_types={"index": "uint64", "value": "double"}, null_values=[]),
+        )
+    except pa.ArrowInvalid:
+        return None
+    indices, values = (np.from_dlpack(column.combine_chunks()) for column in table.columns)
+    narrow = indices.astype(np.int32) if indices.max(initial=0) < 2**31 else indices
+    return (narrow, values) if np.isfinite(values).all() else None
 
 
 def _single_pairs(path: str, lines: list[int], rows: list[bytes]) -> tuple[np.ndarray, np.ndarray]:

@@ -12,14 +12,14 @@ from linmc._base.messages import counted, fault, quoted
 from linmc._schema.coded import Coded
 from linmc._schema.dates import ISO
 from linmc._schema.features import CATEGORY, LOCAL, NUMBER, LenientTable
+from linmc._schema.raw import RawColumn, Written
 from linmc._schema.schema import Schema
 from linmc._schema.values import BLANKS
 from linmc.datasets._options import ColumnOptions
 from linmc.datasets._parsed import Parsed
-from linmc.datasets._tables.cells import Row
 from linmc.datasets._tables.grid import Grid
 from linmc.datasets._tables.layout import Layout
-from linmc.datasets._tables.table import TableReader
+from linmc.datasets._tables.table import read_grid
 from linmc.datasets._text import Text
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -45,18 +45,8 @@ class _Attribute(NamedTuple):
 def read_arff(text: Text, like: Schema | None, options: ColumnOptions) -> Parsed:
     lines = ((n, bare) for n, line in text.lines() if (bare := line.strip()) and bare[0] != "%")
     attributes = _attributes(text.path, lines)
-    grid = _grid(text.path, lines, attributes)
-    if like is None or isinstance(like.features, LenientTable):  # others took NA for a blank
-        nominal = [column for column, attribute in enumerate(attributes) if attribute.values]
-        grid.texts.update({column: grid.texts[column].respelt(_as_category) for column in nominal})
-    sample = [
-        Row(line, [cells.spellings[cells.codes[row]] for cells in grid.texts.values()])
-        for row, line in enumerate(np.asarray(grid.lines)[:30].tolist())
-    ]
-    layout = Layout("", len(attributes), tuple(a.name for a in attributes), sample, [])
-    declared = {column: a.kind for column, a in enumerate(attributes) if a.kind}
-    reader = TableReader(text.path, layout, like, options, lambda *_: (grid, ".", []), declared)
-    parsed = reader.read()
+    lenient = like is None or isinstance(like.features, LenientTable)  # others took NA for a blank
+    parsed = read_grid(_grid(text.path, lines, attributes, lenient), like, options)
     return replace(parsed, labels=parsed.labels and parsed.labels.respelt(_as_declared))
 
 
@@ -114,7 +104,9 @@ def _date_format(path: str, number: int, java: str) -> str:
     return format
 
 
-def _grid(path: str, lines: Iterator[tuple[int, str]], attributes: list[_Attribute]) -> Grid:
+def _grid(
+    path: str, lines: Iterator[tuple[int, str]], attributes: list[_Attribute], lenient: bool
+) -> Grid:
     width, numbers = len(attributes), []
     dense_rows, dense_cells = [], []
     entries: list[dict[int, str]] = [{} for _ in attributes]  # of sparse rows, by column and row
@@ -136,7 +128,7 @@ def _grid(path: str, lines: Iterator[tuple[int, str]], attributes: list[_Attribu
     n_cells = len(numbers) * width
     require_memory(16 * n_cells, f"{path}: a table of {n_cells:,} cells")
 
-    texts = {}
+    columns: list[RawColumn] = []
     for column, (attribute, given) in enumerate(zip(attributes, entries, strict=True)):
         cells = dense_cells[column::width]
         if len(cells) < len(numbers):
@@ -146,8 +138,10 @@ def _grid(path: str, lines: Iterator[tuple[int, str]], attributes: list[_Attribu
         coded = Coded.of(cells).respelt(lambda cell: "" if cell == "?" else _unquoted(cell))
         if attribute.values:
             _check_declared(path, attribute, coded, numbers)
-        texts[column] = coded
-    return Grid(np.empty((len(numbers), 0)), [], texts, np.array(numbers))
+            coded = coded.respelt(_as_category) if lenient else coded
+        columns.append(Written(coded, attribute.kind))
+    layout = Layout(width, tuple(attribute.name for attribute in attributes))
+    return Grid(path, layout, columns, len(numbers), np.array(numbers))
 
 
 def _check_declared(path: str, attribute: _Attribute, cells: Coded, lines: list[int]) -> None:

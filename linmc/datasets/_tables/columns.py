@@ -1,153 +1,88 @@
 """From the cells of a table to X, with an error that names a bad cell in each faulty column."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from linmc._base.messages import counted, quoted
-from linmc._schema.dates import date_format, to_dates
-from linmc._schema.features import CATEGORY, DATE, NUMBER, VECTOR
-from linmc._schema.numbers import IN_THE_RED, NOT_FINITE, PLAIN, is_grouped, is_number, to_float
-from linmc._schema.values import BLANKS, MISSING, marked, plain_numbers
-from linmc._schema.vectors import NoVector, to_vectors
+from linmc._schema.features import CATEGORY, DATE, NUMBER, TEXT
+from linmc._schema.numbers import IN_THE_RED, NOT_FINITE, PLAIN, is_number, to_float
+from linmc._schema.raw import BadCell, RawColumn
+from linmc._schema.values import MISSING
 from linmc.datasets._tables.decimal import MARKS
 from linmc.datasets._tables.grid import Grid
-from linmc.datasets._tables.layout import Layout
 
 if TYPE_CHECKING:
     import pandas as pd
 
+Values = dict[int, "np.ndarray | pd.Categorical"]  # by column
+
 _MOST_FAULTS = 10
+_ADVICE = "Correct it, or leave the column out with --ignore."
 
 
-class Converter:
-    """Converts the columns of a grid. `blanks` says whether a number may be missing."""
-
-    def __init__(
-        self, path: str, layout: Layout, grid: Grid, decimal: str, blanks: bool, notes: list[str]
-    ) -> None:
-        self.path, self.layout, self.grid = path, layout, grid
-        self.decimal, self.blanks = decimal, blanks
-        self.notes, self._grouped = notes, False
-        self._faults: list[tuple[int, int, str]] = []  # row, column and problem
-        self._dates: dict[int, np.ndarray] = {}
-
-    def numbers(self, columns: list[int]) -> np.ndarray:
-        """These columns as one array. Faults wait for `check`."""
-        grid = self.grid
-        if columns == grid.parsed:
-            return grid.numbers
-        X = np.empty((grid.n_rows, len(columns)))
-        place = {column: at for at, column in enumerate(grid.parsed)}
-        for at, column in enumerate(columns):
-            X[:, at] = grid.numbers[:, place[column]] if column in place else self._number(column)
-        return X
-
-    def frame(
-        self, numbers: np.ndarray, columns: list[int], holds: Sequence[str], names: list[str]
-    ) -> "pd.DataFrame":
-        """These columns, of which `numbers` has those that hold numbers."""
-        import pandas as pd
-
-        if set(holds) == {NUMBER}:
-            return pd.DataFrame(numbers, columns=names, copy=False)
-        following = iter(numbers.T)
-        data = [
-            next(following) if held == NUMBER else self._other(column, held)
-            for column, held in zip(columns, holds, strict=True)
-        ]
-        frame = pd.DataFrame(dict(enumerate(data)), copy=False)
-        frame.columns = names
-        return frame
-
-    def check(self) -> None:
-        """Raise the error for all faults so far."""
-        faults = sorted(self._faults)
-        errors = [
-            str(self.grid.fault(self.path, problem, row, self.layout.title(column)))
-            for row, column, problem in faults[:_MOST_FAULTS]
-        ]
-        if len(faults) > _MOST_FAULTS:
-            errors.append(
-                f"There are faults in {counted(len(faults) - _MOST_FAULTS, 'more column')}."
-            )
-        if errors:
-            raise ValueError("\n".join(errors))
-
-    def _number(self, column: int) -> np.ndarray:
-        typed = self.grid.typed.get(column)
-        if typed is not None and typed.dtype.kind in "biuf":
-            given = typed.astype(float, copy=False)
-            if not (np.isinf(given) if self.blanks else ~np.isfinite(given)).any():
-                return given
-        cells = self.grid.cells(column)
-        values = plain_numbers(cells.spellings) if self.decimal == "." else None
-        if values is None:
-            values = np.full(len(cells.spellings), np.nan)
-            for code, cell in enumerate(cells.spellings):
-                if (value := to_float(cell, self.decimal)) is not None:
-                    values[code] = value
-                    if abs(value) >= 1000 and not self._grouped and is_grouped(cell, self.decimal):
-                        self._grouped = True
-                        place = f"on {self.grid.place(cells.first_row(code))}"
-                        read = f"Read {quoted(cell)} {place} as {value:.15g}"
-                        self.notes.append(f"{read}, and others alike.")
-                elif not (self.blanks and cell.lower() in MISSING):
-                    problem = _why_no_number(cell, self.decimal, bool(self.layout.delimiter))
-                    self._faults.append((cells.first_row(code), column, problem))
-                    return np.zeros(len(cells.codes))
-        return values[cells.codes]
-
-    def _other(self, column: int, held: str) -> "np.ndarray | pd.Categorical":
-        import pandas as pd
-
-        if held.startswith(DATE):
-            return self.dates(column, held)
-        if held.startswith(VECTOR):
-            return self._vectors(column, held)
-        cells = self.grid.cells(column)
-        blank = marked(cells.spellings, BLANKS)
-        spellings = np.array(cells.spellings, object)
-        if held == CATEGORY:
-            codes = np.where(blank, -1, np.cumsum(~blank) - 1)
-            return pd.Categorical.from_codes(codes[cells.codes], spellings[~blank])
-        return np.where(blank, "", spellings)[cells.codes]
-
-    def _vectors(self, column: int, held: str) -> np.ndarray:
-        if column in self.grid.typed:
-            cells = self.grid.typed[column].tolist()
-        else:
-            coded = self.grid.cells(column)
-            cells = np.array(coded.spellings, object)[coded.codes].tolist()
+def converted(grid: Grid, holds: Mapping[int, str], decimal: str, *, blanks: bool) -> Values:
+    """The columns that hold these kinds. `blanks` says whether a number may be missing."""
+    values, faults = {}, []
+    for column, held in holds.items():
         try:
-            return np.fromiter(to_vectors(cells, held), object, len(cells))
-        except NoVector as error:
-            advice = "Every vector needs as many numbers. Or leave the column out with --ignore."
-            self._faults.append((error.row, column, f"{error}. {advice}"))
-            return np.zeros(len(cells))
-
-    def dates(self, column: int, held: str) -> np.ndarray:
-        """A column of dates. Faults wait for `check`."""
-        if column not in self._dates:
-            typed = self.grid.typed.get(column)
-            known = typed is not None and typed.dtype.kind == "M"
-            self._dates[column] = self.grid.typed[column] if known else self._parse(column, held)
-        return self._dates[column]
-
-    def _parse(self, column: int, held: str) -> np.ndarray:
-        cells = self.grid.cells(column)
-        dates = to_dates(cells.spellings, held)
-        for code in np.flatnonzero(np.isnat(dates)).tolist():
-            if (cell := cells.spellings[code]).lower() not in MISSING:
-                problem = f"{quoted(cell)} is no date of the form {date_format(held)}"
-                advice = "Correct it, or leave the column out with --ignore."
-                self._faults.append((cells.first_row(code), column, f"{problem}. {advice}"))
-                break
-        return dates[cells.codes]
+            values[column] = _values(grid.columns[column], held, decimal, blanks)
+        except BadCell as bad:
+            cell = grid.columns[column].cell(bad.row)
+            why = held == NUMBER and _why_no_number(cell, decimal, bool(grid.delimiter))
+            faults.append(
+                (bad.row, column, why or f"{quoted(cell)} is not {bad.wanted}. {_ADVICE}")
+            )
+    errors = [str(grid.fault(why, row, column)) for row, column, why in sorted(faults)]
+    if (more := len(errors) - _MOST_FAULTS) > 0:
+        errors[_MOST_FAULTS:] = [f"There are faults in {counted(more, 'more column')}."]
+    if errors:
+        raise ValueError("\n".join(errors))
+    return values
 
 
-def _why_no_number(cell: str, decimal: str, delimited: bool) -> str:
+def as_array(values: Values) -> np.ndarray:
+    """With its rows contiguous, copied some at a time so that they stay in the cache."""
+    columns = list(values.values())
+    X = np.empty((len(columns[0]), len(columns)))
+    for at in range(0, len(X), step := max(2**16 // len(columns), 512)):
+        X[at : at + step] = np.array([column[at : at + step] for column in columns]).T
+    return X
+
+
+def as_frame(values: Values, names: list[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    if all(column.dtype == float for column in values.values()):
+        return pd.DataFrame(as_array(values), columns=names, copy=False)
+    return pd.DataFrame(values).set_axis(names, axis=1)
+
+
+def _values(
+    column: RawColumn, held: str, decimal: str, blanks: bool
+) -> "np.ndarray | pd.Categorical":
+    if held == NUMBER:
+        numbers = column.numbers(decimal)
+        if not blanks and (blank := np.isnan(numbers)).any():
+            raise BadCell(int(blank.argmax()), "a number")
+        return numbers
+    if held.startswith(DATE):
+        return column.dates(held)
+    if held not in (CATEGORY, TEXT):
+        return np.fromiter(column.vectors(held), object)
+    words = column.words()
+    spellings = np.array(words.spellings, object)
+    if held == TEXT:
+        return spellings[words.codes]
+    import pandas as pd
+
+    filled = spellings != ""
+    codes = np.where(filled, filled.cumsum() - 1, -1)
+    return pd.Categorical.from_codes(codes[words.codes], spellings[filled])
+
+
+def _why_no_number(cell: str, decimal: str, delimited: bool) -> str | None:
     if cell.lower() in MISSING:
         what = f"{quoted(cell)} is not a finite number" if cell else "the cell is empty"
         return (
@@ -163,4 +98,4 @@ def _why_no_number(cell: str, decimal: str, delimited: bool) -> str:
     if is_number(cell):
         advice = "Use one mark throughout; --decimal sets it." if delimited else "Correct it."
         return f"{quoted(cell)} is no number where the decimal mark is a {MARKS[decimal]}. {advice}"
-    return f"{quoted(cell)} is not a number. Correct it, or leave the column out with --ignore."
+    return None

@@ -8,11 +8,12 @@ from linmc._schema.schema import Schema
 from linmc.datasets._options import ColumnOptions
 from linmc.datasets._parsed import Parsed
 from linmc.datasets._tables.cells import choose_delimiter, rows, with_sound_quotes
-from linmc.datasets._tables.decimal import choose_decimal
-from linmc.datasets._tables.grid import Grid, read_grid
-from linmc.datasets._tables.layout import find_layout
-from linmc.datasets._tables.table import TableReader
+from linmc.datasets._tables.grid import Grid, grid_of
+from linmc.datasets._tables.layout import Layout, find_layout
+from linmc.datasets._tables.table import read_grid
 from linmc.datasets._text import Text
+
+_BULK_FROM = 2**18  # bytes: less is read before Arrow would be imported
 
 
 def read_table(text: Text, like: Schema | None, options: ColumnOptions) -> Parsed:
@@ -20,18 +21,21 @@ def read_table(text: Text, like: Schema | None, options: ColumnOptions) -> Parse
     if delimiter == " " and not options.delimiter and like and _is_one_column(text, like):
         delimiter = "\t"
     text = with_sound_quotes(text, delimiter)
-    layout = find_layout(text.path, rows(text, delimiter), delimiter, options, like)
-
-    def read_cells(numeric: list[int], blanks: bool) -> tuple[Grid, str, list[str]]:
-        decimal, notes = choose_decimal(text, layout, numeric, options.decimal)
-        later = like is not None
-        grid = read_grid(text, layout, numeric, decimal, blanks=blanks, blank_rows=later)
-        return grid, decimal, notes
-
-    parsed = TableReader(text.path, layout, like, options, read_cells).read()
+    layout = find_layout(text.path, rows(text, delimiter), options, like)
+    parsed = read_grid(split(text, layout, delimiter), like, options)
     if not options.every_row:
         _check_quotes(text.path, parsed)
     return parsed
+
+
+def split(text: Text, layout: Layout, delimiter: str) -> Grid:
+    single = layout.width == 1
+    if len(text.data) >= _BULK_FROM and not single:
+        from linmc.datasets._tables.bulk import in_bulk
+
+        if grid := in_bulk(text, layout, delimiter):
+            return grid
+    return grid_of(text.path, rows(text, delimiter, layout.start, single), layout, delimiter)
 
 
 def _check_quotes(path: str, parsed: Parsed) -> None:

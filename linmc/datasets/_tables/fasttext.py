@@ -35,8 +35,6 @@ def read_fasttext(text: Text, like: Schema | None, options: ColumnOptions) -> Pa
         lines.append(number)
         labels.append(found[0] if found else "")
         texts.append("".join(pieces[::2]).strip())
-    while lines and not (every_line or texts[-1] or labels[-1]):
-        del lines[-1], labels[-1], texts[-1]
     if not lines:
         raise fault(text.path, "the file is empty: it has no examples.")
     features = like.features if like else _COLUMNS

@@ -1,38 +1,32 @@
 """Columns that say which row this is, or whose, and not what it is like."""
 
-from collections.abc import Callable
 from decimal import Decimal
 
 import numpy as np
 
-from linmc._schema.coded import Coded
 from linmc._schema.groups import ID_NAME, Groups
 from linmc._schema.numbers import PLAIN
-from linmc._schema.values import BLANKS
-from linmc.datasets._tables.layout import Layout
+from linmc._schema.raw import RawColumn
+from linmc.datasets._tables.grid import Grid
 
 _FEWEST_IN_ORDER = 100  # rows
 _FEWEST_COUNTED = 10
 
 
-def id_columns(layout: Layout) -> list[int]:
-    return [c for c, name in enumerate(layout.names or ()) if ID_NAME.fullmatch(name)]
-
-
-def find_groups(
-    layout: Layout, cells: Callable[[int], Coded], named: int | None, label: int | None
-) -> tuple[Groups, int | None]:
+def find_groups(grid: Grid, named: int | None, label: int | None) -> tuple[Groups, int | None]:
     """The groups of the named column, or else those that are guessed, and their column."""
+    layout = grid.layout
     if named is not None:
-        return Groups.of(_values(cells(named)), layout.option(named)), named
-    columns = {layout.option(c): c for c in id_columns(layout) if c != label}
-    groups = Groups.guess({name: _values(cells(c)) for name, c in columns.items()})
+        return Groups.of(_values(grid.columns[named]), layout.option(named)), named
+    ids = (c for c, name in enumerate(layout.names or ()) if ID_NAME.fullmatch(name))
+    columns = {layout.option(c): c for c in ids if c != label}
+    groups = Groups.guess({name: _values(grid.columns[c]) for name, c in columns.items()})
     return groups, columns.get(groups.name or "")
 
 
-def _values(cells: Coded) -> np.ndarray:
+def _values(column: RawColumn) -> np.ndarray:
     """A code for each cell. All blanks share one, and so do the spellings of a number."""
-    cells = cells.respelt(lambda cell: "" if cell.lower() in BLANKS else cell)
+    cells = column.words()
     if not all(PLAIN.fullmatch(cell) and len(cell) < 40 for cell in cells.spellings if cell):
         return cells.codes
     code: dict[Decimal | str, int] = {}

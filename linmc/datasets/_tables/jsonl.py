@@ -1,7 +1,7 @@
 """JSON Lines: an object a line. Nested ones get dotted names, and a missing key is a blank."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -40,9 +40,13 @@ def table_of(
     """`seen` has the keys of earlier lines, in their order, and gains those of these."""
     import pandas as pd
 
+    if options.every_row and not seen:
+        _check_first(path, records, like)
     seen |= dict.fromkeys(key for record in records.values() for key in record)
-    keys = list(seen)
-    absent = _absent(keys, like)
+    keys, wanted = list(seen), _wanted(like)
+    absent = _lacking(keys, wanted)
+    if keys and absent == wanted:  # this is another table, and is refused as one
+        absent = []
     n_cells = len(records) * len(keys + absent)
     require_memory(16 * n_cells, f"{path}: a table of {n_cells:,} cells")
     frame = pd.DataFrame(list(records.values()), columns=keys + absent, dtype=object)
@@ -67,10 +71,20 @@ def _record(path: str, number: int, line: str) -> Mapping[str, object]:
     raise fault(path, f"{problem}. {advice}", number)
 
 
-def _absent(keys: list[str], like: Schema | None) -> list[str]:
-    """The model's columns that no line has, if it takes blanks and the lines have others."""
-    if like is None or not isinstance(like.features, Table) or not like.features.names:
-        return []
-    present, wanted = set(map(loosely, keys)), like.features.feature_names
-    absent = [name for name in wanted if loosely(name) not in present]
-    return absent if len(absent) < len(wanted) or not keys else []
+def _wanted(like: Schema | None) -> list[str]:
+    """The model's columns, if it knows them by name and takes blanks."""
+    table = like.features if like else None
+    return table.feature_names if isinstance(table, Table) and table.names else []
+
+
+def _lacking(keys: Iterable[str], wanted: list[str]) -> list[str]:
+    present = set(map(loosely, keys))
+    return [name for name in wanted if loosely(name) not in present]
+
+
+def _check_first(path: str, records: Records, like: Schema | None) -> None:
+    """The first record with any key needs one of the model's: in a pipe it may come alone."""
+    line, wanted = next(filter(records.get, records), 0), _wanted(like)
+    if line and wanted and _lacking(records[line], wanted) == wanted:
+        message = f"the first record has none of the model's keys: {listed([*map(quoted, wanted)])}"
+        raise fault(path, f"{message}. Add one, if only as null.", line)

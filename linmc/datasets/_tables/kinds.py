@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 from itertools import islice
-from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,73 +12,76 @@ from linmc._schema.dates import date_kinds, to_dates
 from linmc._schema.features import CATEGORY, NUMBER, TEXT
 from linmc._schema.groups import ID_NAME
 from linmc._schema.numbers import IN_THE_RED, TRUTH, is_value
-from linmc._schema.values import (
-    MISSING,
-    is_ideograph,
-    marked,
-    plain_numbers,
-)
+from linmc._schema.raw import RawColumn
+from linmc._schema.values import MISSING, is_ideograph, marked
 from linmc._schema.vectors import vector_kind
-from linmc.datasets._tables.layout import Layout
 
 ID, EMPTY = "id", "empty"  # columns that give no features
 CONSTANT = "constant"  # a single category, which is the label only if nothing else may be
 CODE = "code"  # digits that a file states to be text
 
 FEW_CLASSES = 20
-_FEWEST_TO_A_CLASS = 5  # rows, on average, for sentences to pass as classes
+_MANY = 100  # distinct cells
 _LOOKED_AT = 2000  # rows, spread over the table
 _WHOLE = re.compile(r"[+-]?[0-9]+(\.0*)?")
-_PADDED = re.compile(r"0[0-9]+")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")  # Thai, Lao, Burmese, Khmer
 
 
-def sample_kinds(layout: Layout, columns: Iterable[int]) -> dict[int, str]:
-    """What these columns hold in the first rows."""
-    return {c: kind_of(Coded.of(layout.cells(c)), layout.name(c)) for c in columns}
+class Kind(NamedTuple):
+    holds: str  # as a feature
+    looks: str  # to the search for the label, which prefers a CATEGORY and then a NUMBER
 
 
-def kind_of(cells: Coded, name: str) -> str:
-    """What a column holds, if it may yet be the label."""
-    if not any(cells.spellings):
-        return EMPTY
-    if ID_NAME.fullmatch(name) and are_whole(cells):
-        counts = cells.counts[~marked(cells.spellings, MISSING)]
-        return ID if len(counts) == counts.sum() > 1 else NUMBER
-    if plain_numbers(cells.spellings[:_LOOKED_AT]) is not None:
-        return NUMBER
-    sample, n, n_distinct = _sample(cells)
+def kind_of(column: RawColumn, name: str) -> Kind:
+    """The first rule that fits decides."""
+    stated, is_id = column.stated, ID_NAME.fullmatch(name) is not None
+    if column.is_empty:
+        return Kind(EMPTY, EMPTY)
+    if stated not in (None, NUMBER, CODE):
+        return Kind(stated, stated)
+    may_be_codes = is_id or (stated is None and _has_padded_digits(column))
+    coded = stated == CODE or (may_be_codes and _are_whole(column.spelt.spellings))
+    if not coded and (stated == NUMBER or _is_plain(column)):
+        return Kind(NUMBER, NUMBER)
+
+    sample, n, n_distinct = _sample(column.spelt)
     if not n:  # such as "none" and "NA", which may be classes
-        return CATEGORY
-    if _are_numbers(sample) and not _are_answers(cells):
-        return NUMBER
+        return Kind(EMPTY, CATEGORY)
+    if is_id and coded:
+        return Kind(ID, ID) if n_distinct == n > 1 else Kind(CATEGORY, NUMBER)
+    if not coded and _are_numbers(sample) and not _are_answers(column.spelt):
+        return Kind(NUMBER, NUMBER)
     if vector := vector_kind(islice(sample, 10)):
-        return vector
+        return Kind(vector, vector)
     few = n_distinct <= min(FEW_CLASSES, n / 2)
-    if dates := likeliest_dates(cells, share=1 if few else 0.51):
-        return dates[0]
-    return (
-        CONSTANT if len(cells.spellings) == 1 else _kind_of_words(cells, name, _FEWEST_TO_A_CLASS)
-    )
+    if dates := likeliest_dates(column.spelt, share=1 if few else 0.51):
+        return Kind(dates[0], dates[0])
+
+    n_words = sum(map(_n_words, sample)) / len(sample)
+    mostly_distinct = (n >= 10 and n_distinct > 0.9 * n) or n_distinct > max(1000, n / 2)
+    if (
+        (mostly_distinct and n_words >= 1.5)
+        or (2 * n_distinct > n and n_words >= (2 if n >= 10 else 2.5))
+        or (n_distinct > _MANY and n_words >= 5)
+    ):
+        return Kind(TEXT, TEXT)
+    if n_distinct >= 10 and n_words >= 3:  # sentences that recur often may be classes
+        return Kind(TEXT, CATEGORY if n >= 5 * n_distinct else TEXT)
+    if mostly_distinct or (is_id and n_distinct == n > 1):
+        return Kind(ID, NUMBER if coded else ID)
+    if coded:
+        return Kind(CATEGORY, NUMBER)
+    return Kind(CATEGORY, CONSTANT if len(column.spelt.spellings) == 1 else CATEGORY)
 
 
-def as_feature(cells: Coded, name: str, kind: str) -> str:
-    """What a column of this kind holds, once it is known not to be the label."""
-    if kind == NUMBER and ID_NAME.fullmatch(name) and are_whole(cells):
-        return CATEGORY
-    if kind == NUMBER and not (any(map(_PADDED.fullmatch, cells.spellings)) and are_whole(cells)):
-        return NUMBER
-    if kind in (NUMBER, CODE, CATEGORY, CONSTANT):
-        return EMPTY if marked(cells.spellings, MISSING).all() else _kind_of_words(cells, name, inf)
-    return kind
+def _has_padded_digits(column: RawColumn) -> bool:
+    return _are_whole(column.head) and column.has_leading_zeros()
 
 
-def may_be_codes(first: list[str]) -> bool:
-    """Whether a column that starts so may have leading zeros: it has, or its digits are as many."""
-    widths = {len(cell) for cell in first if cell.isdecimal()}
-    if len(widths) == 1 and min(widths) > 2:
-        return not any("." in cell for cell in first)
-    return len(widths) > 0 and max(widths) > 1 and any(map(_PADDED.fullmatch, first))
+def _is_plain(column: RawColumn) -> bool:
+    """Whether there are plain numbers, with either mark, and otherwise only blanks."""
+    found = (values for mark in ".," if (values := column.plain(mark)) is not None)
+    return any(not np.isnan(values).all() for values in islice(found, 1))
 
 
 def _sample(cells: Coded) -> tuple[Counter[str], int, int]:
@@ -92,23 +94,6 @@ def _sample(cells: Coded) -> tuple[Counter[str], int, int]:
     return sample, len(filled), int(np.count_nonzero(counts))
 
 
-def _kind_of_words(cells: Coded, name: str, most_repeats: float) -> str:
-    """Categories, text or ids. Sentences that recur more often than this are categories."""
-    sample, n, n_distinct = _sample(cells)
-    n_words = sum(map(_n_words, sample)) / len(sample)
-    if n_words >= 3 and n_distinct >= 10 and n < most_repeats * n_distinct:
-        return TEXT
-    if 2 * n_distinct > n and n_words >= (2 if n >= 10 else 2.5):  # a few classes may not recur
-        return TEXT
-    if n_distinct > 100 and n_words >= 5:
-        return TEXT
-    if n_distinct == n > 1 and ID_NAME.fullmatch(name):
-        return ID
-    if (n >= 10 and n_distinct > 0.9 * n) or (n_distinct > max(1000, n / 2)):
-        return TEXT if n_words >= 1.5 else ID
-    return CATEGORY
-
-
 def _are_answers(cells: Coded) -> bool:
     """Whether there is true or false, and another word such as unknown, and no number."""
     others = (c for c in cells.spellings if c.lower() not in TRUTH and c.lower() not in MISSING)
@@ -116,10 +101,8 @@ def _are_answers(cells: Coded) -> bool:
     return first is not None and not is_value(first) and not any(map(is_value, others))
 
 
-def are_whole(cells: Coded) -> bool:
-    """Whether there are whole numbers, and otherwise only blanks."""
-    filled = [cell for cell in cells.spellings if cell.lower() not in MISSING]
-    return bool(filled) and all(map(_WHOLE.fullmatch, filled))
+def _are_whole(cells: tuple[str, ...]) -> bool:
+    return all(_WHOLE.fullmatch(cell) or cell.lower() in MISSING for cell in cells)
 
 
 def _are_numbers(sample: Counter[str]) -> bool:

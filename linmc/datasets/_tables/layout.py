@@ -23,23 +23,12 @@ _SAMPLE_ROWS = 30
 
 @dataclass(frozen=True)
 class Layout:
-    """A table as its first rows show it. Columns count from 0."""
+    """What stands above the rows of a table. Columns count from 0."""
 
-    delimiter: str  # "" if the cells were never text
     width: int
     names: tuple[str, ...] | None
-    sample: list[Row]  # the first rows of data
-    notes: list[str]
-    start: int = 1  # the line after the header or the titles
-    filled: frozenset[int] = frozenset()  # columns that have content, if only below the sample
-
-    @property
-    def first_line(self) -> int:
-        return self.sample[0].line
-
-    def cells(self, column: int) -> list[str]:
-        """The sample's cells in this column."""
-        return _column(self.sample, column)
+    notes: Sequence[str] = ()
+    start: int = 1  # in a text or a sheet, the line after the header or the titles
 
     def name(self, column: int) -> str:
         return self.names[column] if self.names and column < self.width else ""
@@ -57,17 +46,9 @@ class Layout:
     def is_unnamed(self, column: int) -> bool:
         return self.names is None or _UNNAMED.fullmatch(self.names[column]) is not None
 
-    def is_margin(self, column: int) -> bool:
-        """Whether a column has neither name nor content, as beside a table in a spreadsheet."""
-        return self.is_unnamed(column) and not (column in self.filled or any(self.cells(column)))
-
 
 def find_layout(
-    path: str,
-    rows: Iterable[Row],
-    delimiter: str,
-    options: ColumnOptions,
-    like: Schema | None = None,
+    path: str, rows: Iterable[Row], options: ColumnOptions, like: Schema | None = None
 ) -> Layout:
     """Find the table, helped by the names that options ask for and by the training data."""
     sample, header = _sample(rows), options.header
@@ -88,11 +69,11 @@ def find_layout(
     if at is None:
         usual = commonest(len(row.cells) for row in data)  # whether or not the last are blank
         width = max(filled_width(row.cells) for row in data if len(row.cells) == usual)
-        return Layout(delimiter, width, None, data, notes, after)
+        return Layout(width, None, notes, after)
     names = sample[at].cells
     width = min(len(names), max(filled_width(row.cells) for row in sample[at:]))
     names = [names[0].removeprefix("# "), *names[1:width]]  # as numpy.savetxt writes a header
-    return Layout(delimiter, width, tuple(names), data, notes, after)
+    return Layout(width, tuple(names), notes, after)
 
 
 def _sample(rows: Iterable[Row]) -> list[Row]:

@@ -1,20 +1,24 @@
 """Which columns of a table are the features, and which is the label."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 from linmc._base.messages import counted, fault, listed, quoted
-from linmc._schema.features import CATEGORY, NUMBER, Columns, Features
+from linmc._schema.features import CATEGORY, NUMBER, TEXT, Columns, Features
+from linmc._schema.groups import ID_NAME
+from linmc._schema.labels import are_measurements
 from linmc._schema.numbers import TRUTH
 from linmc._schema.values import loosely
 from linmc.datasets._options import ColumnOptions
-from linmc.datasets._tables.kinds import CONSTANT, EMPTY, sample_kinds
-from linmc.datasets._tables.layout import LABEL_NAMES, Layout
+from linmc.datasets._tables.grid import Grid
+from linmc.datasets._tables.kinds import CONSTANT, EMPTY, ID, Kind, kind_of
+from linmc.datasets._tables.layout import LABEL_NAMES
+
+_MOST_CLASSES = 100  # a column named like an id that has more values is not taken for the label
 
 
-@dataclass(frozen=True)
-class Roles:
+class Roles(NamedTuple):
     features: list[int]  # in the order of the columns of X
     label: int | None
 
@@ -22,11 +26,9 @@ class Roles:
 class Chooser:
     """Gives the columns of a table their roles, from the user's options and their content."""
 
-    def __init__(
-        self, path: str, layout: Layout, options: ColumnOptions, like: Features | None = None
-    ) -> None:
-        label = options.label
-        self.path, self.layout = path, layout
+    def __init__(self, grid: Grid, options: ColumnOptions, like: Features | None = None) -> None:
+        label, path, layout = options.label, grid.path, grid.layout
+        self.grid, self.path, self.layout = grid, path, layout
         self.notes: list[str] = []
         self.label = None if label is None else self._find(label, "--label")
         self.ignored = {self._find(column, "--ignore") for column in options.ignore}
@@ -41,10 +43,19 @@ class Chooser:
                     path, f"{first} and {second} both name column {layout.title(min(both))}."
                 )
 
-    def label_among(self, kinds: Mapping[int, str]) -> tuple[int, str]:
-        """The label among columns that hold these kinds, and a note that says why."""
-        label, reason = self._likeliest_label(kinds)
-        return label, f"Took column {self.layout.title(label)} as the label{reason}."
+    def kinds(self, columns: list[int]) -> dict[int, Kind]:
+        cells, name = self.grid.columns, self.layout.name
+        return {
+            c: Kind(TEXT, TEXT) if c in self.texts else kind_of(cells[c], name(c)) for c in columns
+        }
+
+    def label_among(self, kinds: Mapping[int, Kind]) -> int:
+        """The label among columns of these kinds. A note says why, unless it was given."""
+        if self.label is not None:
+            return self.label
+        label, reason = self._likeliest_label({c: kind.looks for c, kind in kinds.items()})
+        self.notes.append(f"Took column {self.layout.title(label)} as the label{reason}.")
+        return label
 
     def for_training(self) -> list[int]:
         """The columns of the label and the features."""
@@ -55,8 +66,6 @@ class Chooser:
                 f"the table has {counted(len(columns), 'column')} to use, and needs a label and a "
                 "feature. If its cells are not told apart, set --delimiter or --format.",
             )
-        if self.layout.names is None and len(self.layout.sample[0].cells) > self.layout.width:
-            self.notes.append("Left out the empty cells at the end of each row.")
         return columns
 
     def is_label_guessed(self, columns: list[int]) -> bool:
@@ -73,8 +82,7 @@ class Chooser:
             return Roles(columns, None)
         if len(columns) != like.n_features + 1:
             raise self._wrong_width(len(columns), like)
-        label, note = self.label_among(sample_kinds(self.layout, columns))
-        self.notes.append(note)
+        label = self.label_among(self.kinds(columns))
         return Roles([column for column in columns if column != label], label)
 
     def _by_name(self, like: Columns, trained: Sequence[str], names: Sequence[str]) -> Roles:
@@ -150,7 +158,7 @@ class Chooser:
             self.path,
             f"the table has {counted(width, 'column')}, and the training data had "
             f"{counted(like.n_features, 'feature')} and a label. --ignore leaves a column out.",
-            self.layout.first_line,
+            0 if self.grid.lines is None else self.grid.lines[0],
         )
 
     def _find_group(self, wanted: str | int, like: Features | None) -> int | None:
@@ -195,8 +203,10 @@ class Chooser:
         for column in range(layout.width):
             if column == self.label or column in self.texts:
                 columns.append(column)
-            elif column in self.ignored or column == self.group or layout.is_margin(column):
+            elif column in self.ignored or column == self.group:
                 continue
+            elif layout.is_unnamed(column) and self.grid.columns[column].is_empty:
+                continue  # as beside a table in a spreadsheet
             elif layout.names and not columns and layout.is_unnamed(column):
                 self.notes.append(f"Left out column {column + 1}: it has no name, like an index.")
             else:
@@ -215,16 +225,20 @@ class Chooser:
             raise fault(self.path, f"columns {titles} may each be the label. Choose with --label.")
         return named[0] if named else None
 
-    def _likeliest_label(self, kinds: Mapping[int, str]) -> tuple[int, str]:
-        if self.label is not None:
-            return self.label, ""
+    def _likeliest_label(self, kinds: dict[int, str]) -> tuple[int, str]:
         if (named := self._named_label([c for c in kinds if c not in self.texts])) is not None:
             return named, ", by its name"
+        cells = self.grid.columns
+        for column in list(kinds)[:-1]:
+            is_id = kinds[column] == CATEGORY and ID_NAME.fullmatch(self.layout.name(column))
+            if is_id and len(cells[column].spelt.spellings) > _MOST_CLASSES:
+                kinds[column] = ID
         columns = [column for column, kind in kinds.items() if kind in (NUMBER, CATEGORY)]
         words = [column for column in columns if kinds[column] == CATEGORY]
+        words = words or self._rare_classes(kinds, columns)
         words = words or [column for column, kind in kinds.items() if kind == CONSTANT]
         words = words or [
-            c for c in columns if all(cell.lower() in TRUTH for cell in self.layout.cells(c))
+            c for c in columns if all(cell.lower() in TRUTH for cell in cells[c].head)
         ]
         aside = any(kind not in (NUMBER, EMPTY) for c, kind in kinds.items() if c not in words)
         if len(words) == 1:
@@ -235,6 +249,15 @@ class Chooser:
         if last == others[-1] or kinds[others[-1]] == EMPTY:  # which is an error, if no label
             return others[-1], ", as the last (--label chooses another)"
         return last, ", as the last that may hold classes (--label chooses another)"
+
+    def _rare_classes(self, kinds: Mapping[int, str], numeric: list[int]) -> list[int]:
+        """Beside measurements, the only column of words holds the classes, even if few recur."""
+        cells = self.grid.columns
+        words = [column for column, kind in kinds.items() if kind not in (NUMBER, EMPTY)]
+        if len(words) != 1 or not numeric or words[0] in self.texts or cells[words[0]].stated:
+            return []
+        recur = len(cells[words[0]].spelt.spellings) <= 0.9 * self.grid.n_rows
+        return words if recur and are_measurements(cells[numeric[-1]].spelt) else []
 
 
 def _places(names: Sequence[str], taken: set[int | None]) -> dict[str, list[int]]:
