@@ -162,7 +162,8 @@ class DualSolver:
         return Round(point, state.best, state.best, newton.NewtonState(sigma))
 
     def _stalled(self, gaps: tuple[float, ...]) -> bool:
-        rounds = _STALL if self._curvature < _IMPRECISE else _STALL // 5
+        early = min(gaps, default=1) > 0.5  # with a huge feature, σ takes long to grow
+        rounds = _STALL if early or self._curvature < _IMPRECISE else _STALL // 5
         return len(gaps) > rounds and gaps[-1] > 0.99 * gaps[-1 - rounds]
 
     @cached_property
