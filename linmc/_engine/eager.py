@@ -5,7 +5,7 @@ from typing import ParamSpec, TypeVar
 
 import numpy as np
 
-from .protocol import Scalar
+from .protocol import Product, Scalar, Vector
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -13,14 +13,23 @@ P = ParamSpec("P")
 
 class EagerSubproblem:
     xp = np
+    dtype: type[np.floating] = np.float64
 
     def compiled(self, function: Callable[P, T]) -> Callable[P, T]:
         return function
 
-    def repeat(self, goes_on: Callable[[T], Scalar], step: Callable[[T], T], state: T) -> T:
+    def repeat(
+        self, goes_on: Callable[[T], Scalar], step: Callable[[T], T], state: T, chunk: int = 1
+    ) -> T:
         while goes_on(state):
             state = step(state)
         return state
+
+    def hessian(self, p: np.ndarray) -> Product:
+        raise NotImplementedError
+
+    def with_hessian(self, p: np.ndarray, solve: Callable[[Product], Vector]) -> Vector:
+        return solve(self.hessian(p))
 
     def moved(self, values: np.ndarray, change: np.ndarray, length: Scalar) -> np.ndarray:
         return values + length * change

@@ -25,6 +25,7 @@ Variables = TypeVar("Variables")  # the dual variables, as an engine holds them
 ByCandidate = TypeVar("ByCandidate")  # a number for each candidate of each active example
 Vector: TypeAlias = np.ndarray  # within `Subproblem.compiled`, an array of its `xp`
 Scalar: TypeAlias = float | np.ndarray
+Product: TypeAlias = Callable[[Vector], Vector]  # of a matrix
 Csr: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]  # indptr, indices and data, unchecked
 
 
@@ -128,11 +129,21 @@ class Subproblem(Protocol[ByCandidate]):
     def xp(self) -> ModuleType:
         """NumPy, or its likeness."""
 
+    @property
+    def dtype(self) -> type[np.floating]:
+        """In which the products that find a step's direction may be taken."""
+
     def compiled(self, function: Callable[P, T]) -> Callable[P, T]:
         """A pure function of this subproblem and arrays, as one launch where that can be."""
 
-    def repeat(self, goes_on: Callable[[T], Scalar], step: Callable[[T], T], state: T) -> T:
-        """A while loop, which may be compiled, and ends at the same turn in every process."""
+    def repeat(
+        self, goes_on: Callable[[T], Scalar], step: Callable[[T], T], state: T, chunk: int = 1
+    ) -> T:
+        """A while loop, which may be compiled, and ends at the same turn in every process.
+
+        A GPU waits for the host to learn whether to go on. So it runs `chunk` turns at a time,
+        and discards those too many.
+        """
 
     def values(self, w: Vector, loss: float) -> ByCandidate:
         """Each candidate's score plus `loss` × Δ, up to a constant for each example."""
@@ -145,8 +156,8 @@ class Subproblem(Protocol[ByCandidate]):
     ) -> Proposal[ByCandidate]:
         """The gradient of the augmented Lagrangian is w less the weights of this proposal."""
 
-    def hessian(self, p: ByCandidate) -> Callable[[Vector], Vector]:
-        """Products with the Hessian of the loss over σ, which is constant on the face of p."""
+    def with_hessian(self, p: ByCandidate, solve: Callable[[Product], Vector]) -> Vector:
+        """`solve`, given products with the Hessian of the loss over σ, on the face of p."""
 
     def slope(
         self, centre: ByCandidate, values: ByCandidate, sigma: Scalar, change: ByCandidate

@@ -10,13 +10,14 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+from jax.extend.core import jaxprs_in_params
 
 from linmc._engine.examples import Examples
-from linmc._engine.jax import devices, perceptron, sample, subproblem
+from linmc._engine.jax import devices, engine, perceptron, sample, subproblem
 from linmc._solvers import fit_logistic, fit_min_norm, fit_perceptron
 from linmc._solvers.records import Job
 from linmc._solvers.soft import DualSolver
-from tests.problems import gaussian, given, problem
+from tests.problems import gaussian, given, least_hinge, problem
 
 LEARNERS = {
     "hard": lambda *data, **options: fit_min_norm(*data, C=np.inf, **options),
@@ -118,15 +119,15 @@ def test_two_devices_give_the_result_of_one():
             np.testing.assert_allclose(weights, alone.weights.dense, atol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["multivector", "explicit", "sparse-counts"])
-def test_every_kernel_lowers_for_cuda_without_callbacks_or_lost_precision(name, monkeypatch):
-    texts = {}
+@pytest.fixture
+def launched(monkeypatch):
+    """The trace of each program that is launched, by name. Newton's method follows one round."""
+    traces, jitted = {}, subproblem._jitted
 
     def watched(label, jitted):
         def call(*args):
-            if label not in texts and not isinstance(jax.tree.leaves(args)[-1], jax.core.Tracer):
-                lowered = jitted.trace(*args).lower(lowering_platforms=("cuda",))
-                texts[label] = lowered.as_text()
+            if label not in traces and not isinstance(jax.tree.leaves(args)[-1], jax.core.Tracer):
+                traces[label] = jitted.trace(*args)
             return jitted(*args)
 
         return call
@@ -134,18 +135,59 @@ def test_every_kernel_lowers_for_cuda_without_callbacks_or_lost_precision(name, 
     def call_kernel(kernel, group, static, *args):
         return watched(kernel.function.__name__, kernel.jitted(group.devices, static))(*args)
 
-    jitted = subproblem._jitted
     monkeypatch.setattr(devices.Kernel, "__call__", call_kernel)
     monkeypatch.setattr(subproblem, "_jitted", lambda *key: watched("newton", jitted(*key)))
     monkeypatch.setattr(DualSolver, "_swept_enough", lambda _, gaps: len(gaps) > 0)
+    return traces
+
+
+def in_float32_on_cuda(traces):
+    """The programs that have such products. None may use TF32, or call the host."""
+    found = set()
+    for label, trace in traces.items():
+        with jax.enable_x64(True):
+            text = trace.lower(lowering_platforms=("cuda",)).as_text()
+        assert not re.search(r"custom_call @\S*callback|stablehlo\.(send|outfeed)", text), label
+        for product in re.findall(r"stablehlo\.dot_general.*f32>", text):
+            assert "precision = [HIGHEST, HIGHEST]" in product, label
+            found.add(label)
+    return found
+
+
+@pytest.mark.parametrize("name", ["explicit", "sparse-counts"])
+def test_every_kernel_lowers_for_cuda_without_callbacks_or_lost_precision(name, launched):
     psi, X, y = problem(name, 0, noise=0.3)
     for learner in ("soft", "perceptron"):
         LEARNERS[learner](psi, given(name, X), y, job=Job(backend="jax"))
+    assert {"oracle", "_evaluate", "_totals", "sweep", "newton", "read_page"} <= set(launched)
+    assert not in_float32_on_cuda(launched)
 
-    assert {"oracle", "_evaluate", "_totals", "sweep", "newton", "read_page"} <= set(texts)
-    for label, text in texts.items():
-        assert not re.search(r"custom_call @\S*callback|stablehlo\.(send|outfeed)", text), label
-        for product in re.findall(r"stablehlo\.dot_general.*", text):
-            assert "precision = [HIGHEST, HIGHEST]" in product or "f32" not in product, label
-    for label in ("oracle", "read_page", "newton"):
-        assert "f32>" not in texts[label], label
+
+def products(jaxpr, within=()):
+    """Each matrix product's type, and the loops and branches that hold it."""
+    for equation in jaxpr.eqns:
+        name = equation.primitive.name
+        if name == "dot_general" and (result := equation.outvars[0].aval).ndim:
+            yield result.dtype.name, within
+        for inner in jaxprs_in_params(equation.params):
+            yield from products(inner, within + (name,) * (name in ("while", "scan", "cond")))
+
+
+def test_a_gpu_takes_its_steps_in_float32_and_in_chunks_but_their_gap_in_float64(
+    launched, monkeypatch
+):
+    class Gpu(devices.DeviceGroup):
+        on_cpu = False
+
+    monkeypatch.setattr(engine, "DeviceGroup", Gpu)
+    psi, X, y = gaussian(0, 60, 6, 3, noise=0.3)
+    fit = fit_min_norm(psi, X, y, C=1, tol=1e-9, job=Job(backend="jax"))
+    assert fit.converged and fit.objective == pytest.approx(least_hinge(psi, X, y, 1), rel=1e-8)
+
+    assert in_float32_on_cuda(launched) == {"sweep", "newton"}
+    assert set(products(launched["sweep"].jaxpr)) == {("float32", ("scan", "scan"))}
+    step = set(products(launched["newton"].jaxpr))
+    solving = {(dtype, within) for dtype, within in step if "cond" in within}  # by a copy's size
+    assert {dtype for dtype, _ in solving} == {"float32"}
+    waiting = {within for _, within in solving if "while" in within}
+    assert waiting == {("cond", "while", "scan"), ("cond", "while", "scan", "scan")}

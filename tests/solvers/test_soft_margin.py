@@ -89,6 +89,27 @@ def test_a_tolerance_below_the_rounding_of_the_sweeps_is_reached():
         check_fit(*gaussian(seed, 2 + seed % 3, 6, 3, noise=0.3), 1.0, 1e-8, backend="numba")
 
 
+@pytest.mark.parametrize("scale", [1e-45, 1, 1e3, 1e45])
+def test_a_tight_tolerance_is_reached_within_and_beyond_float32s_range(scale):
+    psi, X, y = gaussian(0, 60, 6, 3, noise=0.3)
+    fit = fit_min_norm(psi, scale * X, y, C=scale**-2, tol=1e-9, job=Job(backend="jax"))
+    assert fit.converged
+    found = hinge_objective(psi, X, y, scale * fit.weights.dense, 1)
+    assert found == pytest.approx(least_hinge(psi, X, y, 1), rel=1e-8)
+
+
+@backends
+@pytest.mark.parametrize(("scale", "tol"), [(1e3, 1e-9), (1e9, 1e-4)])
+def test_one_column_may_be_far_larger_than_the_others(scale, tol, backend):
+    """From 1e3 on, its weights cost next to nothing, so the optimum stays the same."""
+    psi, X, y = gaussian(0, 60, 6, 3, noise=0.3)
+    X, milder = X * [scale, 1, 1, 1, 1, 1], X * [1e3, 1, 1, 1, 1, 1]
+    fit = fit_min_norm(psi, X, y, C=1, tol=tol, job=Job(backend=backend))
+    assert fit.converged
+    found = hinge_objective(psi, X, y, fit.weights.dense, 1)
+    assert found == pytest.approx(least_hinge(psi, milder, y, 1), rel=max(tol, 1e-7))
+
+
 def test_candidates_serve_flat_labels_that_are_too_many_to_list(monkeypatch):
     monkeypatch.setattr(dual, "_can_list", lambda *_: False)
     check_fit(*problem("user", 0, noise=0.3), 1, 1e-6, "user")

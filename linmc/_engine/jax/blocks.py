@@ -80,6 +80,11 @@ def as_tiles(examples: T, most: int) -> T:
     return jax.tree.map(lambda a: a.reshape(-1, size, *a.shape[1:]), examples)
 
 
+def over_tiles(tiles: Array, step: Callable[[T, Array], T], state: T) -> T:
+    """A step for each row of indices, until the padding, −1, fills a whole row."""
+    return jax.lax.fori_loop(0, (tiles[:, 0] >= 0).sum(), lambda j, s: step(s, tiles[j]), state)
+
+
 def round_up(size: Size, steps: int = 1) -> Size:
     """The next of `steps` sizes in each octave, since every new shape compiles again."""
     octave = np.floor(np.log2(np.maximum(size, 1))).astype(np.int64)

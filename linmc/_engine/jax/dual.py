@@ -13,6 +13,7 @@ from linmc._engine.protocol import DualPoint, Multipliers, OraclePass, Packed
 
 from . import candidates, conversion
 from .backend import in_float64
+from .batching import roughened
 from .blocks import Block, as_tiles, first_max, in_tiles, pick, round_up
 from .candidates import Slots
 from .devices import DeviceGroup, Kernel, updating_kernel
@@ -41,17 +42,27 @@ class JaxDual:
         self.n_examples = int(m)
         k, dim = examples.n_labels, examples.psi.dim
         self.listed = self.flat and _can_list(k * m, n_numbers + dim)
+        self.rough = roughened(examples, costs)
         width = k if self.listed else conversion.least_slots(examples)
         solver_bytes = width * (8 * _ARRAYS * len(examples) + 8 * len(examples.y)) + 8 * 16 * dim
+        copied = 12 if examples.sparse else np.dtype(self.rough.dtype).itemsize  # for the Hessian
+        solver_bytes += copied * examples.n_numbers
         self.sample = Sample(examples, group, np.flatnonzero(costs), solver_bytes)
         self.psi, self.parts = self.sample.psi, self.sample.parts
         self.costs = [group.split(np.append(costs, 0)[part.rows]) for part in self.parts]
-        # Batches work while their examples seldom meet in the same weights. Words do meet, but
-        # Newton's method is slower still while their candidates keep changing.
-        apart = examples.sparse or (examples.row_wise and (k >= _MANY_LABELS or not self.flat))
-        self.sweep_rounds = np.inf if apart or n_numbers > m * m else 0 if self.listed else 2
+        self.sweep_rounds = self._sweep_rounds(wide=n_numbers > m * m)
+
+    def _sweep_rounds(self, wide: bool) -> float:
+        """Batches work while their examples seldom meet in the same weights.
+
+        Words do meet, but Newton's method is slower still while their candidates keep changing.
+        """
+        examples, many = self.examples, self.examples.n_labels >= _MANY_LABELS
         if not self.psi.suits_sweeps:
-            self.sweep_rounds = 0
+            return 0
+        if wide or examples.sparse or (examples.row_wise and (many or not self.flat)):
+            return np.inf
+        return 0 if self.listed else 2
 
     @in_float64()
     def point(self, multipliers: Multipliers) -> Point:
@@ -110,7 +121,7 @@ class JaxDual:
                 schedules = [self._schedule(i, active, n_turns, random) for i in chosen]
                 state = swept, [variables[i] for i in chosen]
                 swept, moved = jax.block_until_ready(
-                    sweep(group, self.psi, n_sweeping, state, schedules)
+                    sweep(group, self.rough, n_sweeping, state, schedules)
                 )
                 for i, new in zip(chosen, moved, strict=True):
                     variables[i] = new
@@ -159,9 +170,9 @@ class JaxDual:
             blocks.append(_kept(part.block) if held < _HELD else part.block)
             parts.append(Active(None, variables, costs, self.group.split(tiles.reshape(-1, tile))))
         if self.sample.streamed or self.group.size > 1:
-            return JaxSubproblem(parts, self.psi, self.group, blocks)
+            return JaxSubproblem(parts, self.psi, self.rough, self.group, blocks)
         parts = [part._replace(block=block()) for part, block in zip(parts, blocks, strict=True)]
-        return JaxSubproblem(parts, self.psi, self.group, None)
+        return JaxSubproblem(parts, self.psi, self.rough, self.group, None)
 
     @in_float64()
     def is_right(self, w: Packed, evaluation: OraclePass) -> np.ndarray:

@@ -15,11 +15,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from linmc._engine.protocol import DualPoint, Proposal, Scalar, Vector
+from linmc._engine.protocol import DualPoint, Product, Proposal, Scalar, Vector
 
-from . import candidates
+from . import candidates, hessian
 from .backend import in_float64
-from .blocks import Block, put, take, take_block
+from .blocks import Block, over_tiles, put, take, take_block
 from .candidates import Slots
 from .devices import DeviceGroup, Kernel
 from .listed import BatchedMap
@@ -49,6 +49,7 @@ class JaxSubproblem:
 
     parts: list[Active]
     psi: BatchedMap = field(metadata={"static": True})
+    rough: BatchedMap = field(metadata={"static": True})  # for the Hessian
     group: DeviceGroup = field(metadata={"static": True})
     blocks: list[Callable[[], Block]] | None = field(metadata={"static": True})  # if on the host
 
@@ -66,8 +67,13 @@ class JaxSubproblem:
     def xp(self) -> ModuleType:
         return jnp if self.blocks is None else np
 
+    @property
+    def dtype(self) -> type[np.floating]:
+        return self.rough.dtype
+
     def compiled(self, function: Callable[P, T]) -> Callable[P, T]:
         @in_float64()
+        @jax.default_matmul_precision("highest")
         def launch(*args: P.args, **kwargs: P.kwargs) -> T:
             if self.blocks is not None:
                 return function(*args, **kwargs)
@@ -75,12 +81,19 @@ class JaxSubproblem:
 
         return launch
 
-    def repeat(self, goes_on: Callable[[T], Scalar], step: Callable[[T], T], state: T) -> T:
-        if self.blocks is None:
+    def repeat(
+        self, goes_on: Callable[[T], Scalar], step: Callable[[T], T], state: T, chunk: int = 1
+    ) -> T:
+        def turn(_: int, old: T) -> T:
+            return jax.tree.map(partial(jnp.where, goes_on(old)), step(old), old)
+
+        if self.blocks is not None:
+            while self.group.agree(goes_on(state)):
+                state = step(state)
+            return state
+        if chunk == 1 or not self._waits:
             return jax.lax.while_loop(goes_on, step, state)
-        while self.group.agree(goes_on(state)):
-            state = step(state)
-        return state
+        return jax.lax.while_loop(goes_on, partial(jax.lax.fori_loop, 0, chunk, turn), state)
 
     def values(self, w: Vector, loss: float) -> ByCandidate:
         shared = w, np.float64(loss)
@@ -98,18 +111,26 @@ class JaxSubproblem:
         sums = self.group.total(sums)
         return Proposal(p, sums[:-2], sums[-2], sums[-1])
 
-    def hessian(self, p: ByCandidate) -> Callable[[Vector], Vector]:
-        tiles = [part.tiles for part in self.parts]
-        faces = [_face(self.group, None, (), *both) for both in zip(tiles, p, strict=True)]
+    def with_hessian(self, p: ByCandidate, solve: Callable[[Product], Vector]) -> Vector:
+        group, pairs = self.group, zip(self.parts, p, strict=True)
+        curved = [hessian.curved(group, None, (), part.tiles, one) for part, one in pairs]
+
+        def parts() -> Iterator[tuple[hessian.Terms, Array]]:
+            for (block, variables, costs, _), one, tiles in zip(
+                self._loaded(), p, curved, strict=True
+            ):
+                assert block is not None
+                yield hessian.Terms(block.x, variables.labels, one, costs), tiles
 
         def product(v: Vector) -> Vector:
             sums = self._zeros(self.psi.dim)
-            for part, face, one in zip(self._loaded(), faces, p, strict=True):
-                more = _hessian_product(self.group, self.psi, v, part._replace(tiles=face), one)
-                sums = sums + self.xp.asarray(more)
-            return self.group.total(sums)
+            for part in parts():
+                sums = sums + self.xp.asarray(hessian.product(group, self.rough, v, *part))
+            return group.total(sums)
 
-        return product
+        if self._waits:
+            return hessian.on_copies(group, self.rough, list(parts()), solve)
+        return solve(product)
 
     def slope(
         self, centre: ByCandidate, values: ByCandidate, sigma: Scalar, change: ByCandidate
@@ -120,6 +141,11 @@ class JaxSubproblem:
             sums = sums + self.xp.asarray(more)
         slope, squares, count = self.group.total(sums)
         return slope, squares / self.xp.maximum(count, 1)
+
+    @property
+    def _waits(self) -> bool:
+        """Whether a compiled loop of unknown length waits for the host on every turn."""
+        return self.blocks is None and not self.group.on_cpu
 
     def _loaded(self) -> Iterator[Active]:
         for i, part in enumerate(self.parts):
@@ -145,10 +171,6 @@ def _vectors_on_host(tree: T) -> T:
     return jax.tree.map(lambda leaf: next(fetched) if leaf.ndim < 2 else leaf, tree)
 
 
-def _over_tiles(tiles: Array, step: Callable[[T, Array], T], state: T) -> T:
-    return jax.lax.fori_loop(0, (tiles[:, 0] >= 0).sum(), lambda j, s: step(s, tiles[j]), state)
-
-
 def _tile(part: Active, index: Array) -> tuple[Block, Slots, Array]:
     assert part.block is not None
     cost = jnp.where(index >= 0, take(part.costs, index), 0)
@@ -161,7 +183,7 @@ def _values(psi: BatchedMap, shared: tuple[Array, Array], part: Active) -> Array
         block, variables, _ = _tile(part, index)
         return put(found, index, candidates.values(psi, shared[0], block, variables, shared[1]))
 
-    return _over_tiles(part.tiles, step, jnp.zeros_like(part.variables.mass))
+    return over_tiles(part.tiles, step, jnp.zeros_like(part.variables.mass))
 
 
 @Kernel
@@ -179,30 +201,8 @@ def _propose(
         sums += jnp.stack([gain, -cost * p * L]).sum(axis=(1, 2))
         return put(all_p, index, p), psi.add(w, block.x, variables.labels, -amounts), sums
 
-    p, w, sums = _over_tiles(part.tiles, step, (centre, jnp.zeros(psi.dim), jnp.zeros(2)))
+    p, w, sums = over_tiles(part.tiles, step, (centre, jnp.zeros(psi.dim), jnp.zeros(2)))
     return p, jnp.append(w, sums)
-
-
-@Kernel
-def _face(_: None, __: tuple[()], tiles: Array, p: Array) -> Array:
-    """The tiles of the examples that have mass on several candidates, which alone are curved."""
-    index = tiles.ravel()
-    curved = (index >= 0) & (take((p > 0).sum(axis=1), index) > 1)
-    at = jnp.where(curved, curved.cumsum() - 1, -1)
-    return put(jnp.full_like(index, -1), at, index).reshape(tiles.shape)
-
-
-@Kernel
-def _hessian_product(psi: BatchedMap, v: Array, part: Active, p: Array) -> Array:
-    """A projection's derivative centres the scores on its face."""
-
-    def step(total: Array, index: Array) -> Array:
-        (block, variables, cost), face = _tile(part, index), take(p, index) > 0
-        scores = psi.scores(v, block.x, variables.labels)
-        centred = face * (scores - scores.mean(axis=1, where=face, keepdims=True))
-        return psi.add(total, block.x, variables.labels, cost * centred)
-
-    return _over_tiles(part.tiles, step, jnp.zeros(psi.dim))
 
 
 @Kernel
@@ -216,4 +216,4 @@ def _slope(
         terms = cost * ((p - a) * delta).sum(axis=1), jnp.square(delta).mean(axis=1), real
         return sums + jnp.where(real, jnp.stack(terms), 0).sum(axis=1)
 
-    return _over_tiles(tiles, step, jnp.zeros(3))
+    return over_tiles(tiles, step, jnp.zeros(3))

@@ -1,13 +1,14 @@
 """Newton's equations, (I + Hessian) step = downhill, by preconditioned conjugate gradients."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from linmc._engine import Scalar, Subproblem, Vector
+from linmc._engine import Product, Scalar, Subproblem, Vector
 
 _MOST_PRODUCTS = 1000
+_CHUNK = 8  # of them, between two questions whether to go on
 
 
 class Preconditioner(NamedTuple):
@@ -42,19 +43,22 @@ class _Recurrence(NamedTuple):
 def solve(
     problem: Subproblem,
     preconditioner: Preconditioner,
-    hessian: Callable[[Vector], Vector],
+    hessian: Product,
     downhill: Vector,
     tolerance: Scalar,
 ) -> Vector:
     """Until the residual has shrunk by `tolerance`."""
     xp, (basis, rows, others, probe) = problem.xp, preconditioner
+    rough = partial(xp.asarray, dtype=problem.dtype)
+    basis = None if basis is None else rough(basis)
     multiple = xp.maximum(probe @ hessian(probe), 0)
     row_scales, other_scales = 1 / (1 + multiple * rows), 1 / (1 + multiple * others)
 
     def precondition(v: Vector) -> Vector:
         if basis is None:
             return v * other_scales
-        scaled = (v[: rows.size].reshape(rows.shape) @ basis * row_scales) @ basis.T
+        turned = rough(v[: rows.size].reshape(rows.shape)) @ basis
+        scaled = rough(turned * row_scales) @ basis.T
         return xp.append(scaled, v[rows.size :] * other_scales)
 
     def improve(last: _Recurrence) -> _Recurrence:
@@ -74,4 +78,4 @@ def solve(
     def goes_on(last: _Recurrence) -> Scalar:
         return (last.size > tolerance**2 * first.size) & (last.n_products < _MOST_PRODUCTS)
 
-    return problem.repeat(goes_on, improve, first).step
+    return problem.repeat(goes_on, improve, first, _CHUNK).step

@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple, Self
 
 import numpy as np
 
-from linmc._engine import ByCandidate, Proposal, Scalar, Subproblem, Vector
+from linmc._engine import ByCandidate, Product, Proposal, Scalar, Subproblem, Vector
 
 from . import conjugate_gradients
 from .conjugate_gradients import Preconditioner
@@ -103,10 +103,14 @@ def step(
 
     stay = Proposal(centre.point, xp.zeros_like(w), 0.0, 0.0)
     centre, sigma, proposal, turns = problem.repeat(is_due, propose, _Outer(centre, sigma, stay, 0))
-    downhill, hessian = centre.weights + proposal.weights - w, problem.hessian(proposal.p)
-    direction = conjugate_gradients.solve(
-        problem, preconditioner, lambda v: sigma * hessian(v), downhill, residual
-    )
+    downhill = centre.weights + proposal.weights - w
+
+    def solve(hessian: Product) -> Vector:
+        return conjugate_gradients.solve(
+            problem, preconditioner, lambda v: sigma * hessian(v), downhill, residual
+        )
+
+    direction = problem.with_hessian(proposal.p, solve)
     change = problem.values(direction, 0.0)
 
     def slope(length: Scalar) -> tuple[Scalar, Scalar]:
