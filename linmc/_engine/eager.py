@@ -13,7 +13,7 @@ P = ParamSpec("P")
 
 class EagerSubproblem:
     xp = np
-    dtype: type[np.floating] = np.float64
+    dtype = np.dtype(float)
 
     def compiled(self, function: Callable[P, T]) -> Callable[P, T]:
         return function

@@ -130,7 +130,7 @@ class Subproblem(Protocol[ByCandidate]):
         """NumPy, or its likeness."""
 
     @property
-    def dtype(self) -> type[np.floating]:
+    def dtype(self) -> np.dtype:
         """In which the products that find a step's direction may be taken."""
 
     def compiled(self, function: Callable[P, T]) -> Callable[P, T]:

@@ -234,7 +234,7 @@ def test_wide_data_take_few_passes(backend):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(40, 4000)), rng.integers(5, size=40)
     assert fit_min_norm(
-        Multivector(4000, 5), X, y, C=1, max_iter=20, job=Job(backend=backend)
+        Multivector(4000, 5), X, y, C=1, max_iter=10, job=Job(backend=backend)
     ).converged
 
 

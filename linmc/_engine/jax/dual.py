@@ -11,9 +11,8 @@ from jax import Array
 from linmc._engine.examples import Examples
 from linmc._engine.protocol import DualPoint, Multipliers, OraclePass, Packed
 
-from . import candidates, conversion
+from . import candidates, conversion, rounding
 from .backend import in_float64
-from .batching import roughened
 from .blocks import Block, as_tiles, first_max, in_tiles, pick, round_up
 from .candidates import Slots
 from .devices import DeviceGroup, Kernel, updating_kernel
@@ -32,6 +31,9 @@ _ARRAYS = 8  # with an entry for each candidate, which Newton's method holds at 
 _HELD = 2**26  # numbers of a streamed sample that a Newton step holds; the rest is read again
 _TILE = 2**18  # numbers of input in a tile of active examples
 _SNAPSHOTS = 4  # in a sweep
+# The curvatures up to which float32 serves sweeps, and Newton's method. Sweeps stall at a gap of
+# about 1e-7 times it. Newton's gradients stay in float64, and correct its directions.
+_IN_FLOAT32 = 1e2, 1e8
 
 
 class JaxDual:
@@ -42,10 +44,13 @@ class JaxDual:
         self.n_examples = int(m)
         k, dim = examples.n_labels, examples.psi.dim
         self.listed = self.flat and _can_list(k * m, n_numbers + dim)
-        self.rough = roughened(examples, costs)
+        curvature = rounding.curvature(examples, costs)
+        self.sweep_type, self.step_type = (
+            np.dtype(np.float32 if curvature < limit else float) for limit in _IN_FLOAT32
+        )
         width = k if self.listed else conversion.least_slots(examples)
         solver_bytes = width * (8 * _ARRAYS * len(examples) + 8 * len(examples.y)) + 8 * 16 * dim
-        copied = 12 if examples.sparse else np.dtype(self.rough.dtype).itemsize  # for the Hessian
+        copied = 12 if examples.sparse else self.step_type.itemsize  # for the Hessian
         solver_bytes += copied * examples.n_numbers
         self.sample = Sample(examples, group, np.flatnonzero(costs), solver_bytes)
         self.psi, self.parts = self.sample.psi, self.sample.parts
@@ -121,7 +126,7 @@ class JaxDual:
                 schedules = [self._schedule(i, active, n_turns, random) for i in chosen]
                 state = swept, [variables[i] for i in chosen]
                 swept, moved = jax.block_until_ready(
-                    sweep(group, self.rough, n_sweeping, state, schedules)
+                    sweep(group, (self.psi, self.sweep_type), n_sweeping, state, schedules)
                 )
                 for i, new in zip(chosen, moved, strict=True):
                     variables[i] = new
@@ -170,9 +175,9 @@ class JaxDual:
             blocks.append(_kept(part.block) if held < _HELD else part.block)
             parts.append(Active(None, variables, costs, self.group.split(tiles.reshape(-1, tile))))
         if self.sample.streamed or self.group.size > 1:
-            return JaxSubproblem(parts, self.psi, self.rough, self.group, blocks)
+            return JaxSubproblem(parts, self.psi, self.step_type, self.group, blocks)
         parts = [part._replace(block=block()) for part, block in zip(parts, blocks, strict=True)]
-        return JaxSubproblem(parts, self.psi, self.rough, self.group, None)
+        return JaxSubproblem(parts, self.psi, self.step_type, self.group, None)
 
     @in_float64()
     def is_right(self, w: Packed, evaluation: OraclePass) -> np.ndarray:

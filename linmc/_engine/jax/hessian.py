@@ -10,6 +10,7 @@ from typing import NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from linmc._engine.protocol import Product, Vector
@@ -17,6 +18,7 @@ from linmc._engine.protocol import Product, Vector
 from .blocks import Inputs, over_tiles, put, take
 from .devices import DeviceGroup, Kernel
 from .listed import BatchedMap
+from .rounding import rounded
 
 _HALVINGS = 4  # of a copy's size, at most: each compiles the solver again
 
@@ -40,9 +42,11 @@ def curved(_: None, __: tuple[()], tiles: Array, p: Array) -> Array:
 
 
 @Kernel
-def product(psi: BatchedMap, v: Array, terms: Terms, tiles: Array) -> Array:
+def product(static: tuple[BatchedMap, np.dtype], v: Array, terms: Terms, tiles: Array) -> Array:
+    psi, dtype = static
+
     def step(total: Array, index: Array) -> Array:
-        return _added(psi, v, total, _gathered(psi, terms, index))
+        return _added(psi, v, total, _gathered(terms, index, dtype))
 
     return over_tiles(tiles, step, jnp.zeros(psi.dim))
 
@@ -50,6 +54,7 @@ def product(psi: BatchedMap, v: Array, terms: Terms, tiles: Array) -> Array:
 def on_copies(
     group: DeviceGroup,
     psi: BatchedMap,
+    dtype: np.dtype,
     parts: Sequence[tuple[Terms, Array]],
     solve: Callable[[Product], Vector],
 ) -> Vector:
@@ -60,7 +65,7 @@ def on_copies(
     """
 
     def solved(halvings: int) -> Vector:
-        copies = [_copy(group, (psi, halvings), (), *part) for part in parts]
+        copies = [_copy(group, (dtype, halvings), (), *part) for part in parts]
 
         def product(v: Vector) -> Vector:
             sums = sum(_product_of_copy(group, psi, v, copy) for copy in copies)
@@ -78,9 +83,9 @@ def on_copies(
 
 
 @Kernel
-def _copy(static: tuple[BatchedMap, int], _: tuple[()], terms: Terms, tiles: Array) -> Terms:
-    psi, halvings = static
-    return _gathered(psi, terms, tiles[: _halved(len(tiles), halvings)])
+def _copy(static: tuple[np.dtype, int], _: tuple[()], terms: Terms, tiles: Array) -> Terms:
+    dtype, halvings = static
+    return _gathered(terms, tiles[: _halved(len(tiles), halvings)], dtype)
 
 
 @Kernel
@@ -95,10 +100,10 @@ def _halved(n: int, times: int) -> int:
     return -(-n >> times)
 
 
-def _gathered(psi: BatchedMap, terms: Terms, index: Array) -> Terms:
+def _gathered(terms: Terms, index: Array, dtype: np.dtype) -> Terms:
     """Of p, only its face is kept."""
     x, labels, p, costs = take(terms, index)
-    return Terms(psi.rounded(x), labels, p > 0, jnp.where(index >= 0, costs, 0))
+    return Terms(rounded(x, dtype), labels, p > 0, jnp.where(index >= 0, costs, 0))
 
 
 def _added(psi: BatchedMap, v: Array, total: Array, tile: Terms) -> Array:

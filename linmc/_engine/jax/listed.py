@@ -9,7 +9,6 @@ from typing import Generic, TypeVar
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from linmc._engine.examples import Examples
@@ -29,7 +28,6 @@ class BatchedMap(Generic[M]):
     """Any map whose labels can be listed. Equal ones share their compiled code."""
 
     psi: M
-    dtype: type[np.floating] = np.float64  # of the products with dense rows: see `roughened`
     stores_scores = False  # see `first_max`
     atoms_by_position = True  # see `atoms`
     suits_sweeps = True  # whether the soft margin should try them before Newton's method
@@ -45,10 +43,6 @@ class BatchedMap(Generic[M]):
     def tile(self, x: Inputs) -> int:
         """How many examples of this block a kernel should take at once."""
         return max(WORK * (GPU_SCALE if has_accelerator() else 1) // self.work(x), 1)
-
-    def rounded(self, x: Inputs) -> Inputs:
-        """As the products read them."""
-        return x
 
     def check_sample(self, examples: Examples) -> None:
         """Before any kernel: raise an error if the map is seen to be wrong on these examples."""

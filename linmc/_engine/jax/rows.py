@@ -38,14 +38,11 @@ class _BatchedRows(BatchedMap[M]):
             return self.psi.n_labels * math.prod(x.values.shape[1:])
         return math.prod(x.shape[1:-1]) * (self.psi.n_labels + self.width)
 
-    def rounded(self, x: Inputs) -> Inputs:
-        return x if isinstance(x, Sparse) else x.astype(self.dtype)
-
     def table(self, w: Array, x: Inputs) -> Array:
         """⟨row of w, x⟩ for each input and label, in a new last axis."""
         if not isinstance(x, Sparse):
             rows = w[: self.cells].reshape(self.psi.n_labels, -1)
-            return self._product("...n,kn->...k", x, rows)
+            return _product("...n,kn->...k", x, rows)
         met = w.reshape(-1, self.psi.n_labels).at[x.indices].get(mode="promise_in_bounds")
         return jnp.einsum("...n,...nk->...k", x.values, met, precision="highest")
 
@@ -56,7 +53,7 @@ class _BatchedRows(BatchedMap[M]):
             terms = x.values[..., None] * amounts[..., None, :]
             return w.reshape(-1, k).at[x.indices].add(terms, mode="promise_in_bounds").ravel()
         amounts, x = amounts.reshape(-1, k), x.reshape(-1, self.width)
-        rows = self._product("bk,bn->kn", amounts, x)
+        rows = _product("bn,bk->kn", x, amounts)
         return w + jnp.pad(rows.ravel(), (0, self.dim - self.cells))
 
     def by_label(self, labels: Array, amounts: Array) -> Array:
@@ -81,12 +78,6 @@ class _BatchedRows(BatchedMap[M]):
             indices = labels * self.width + jnp.arange(self.width, dtype=jnp.int32)
         values, shape = amounts * x[..., None, :], (*x.shape[:-1], -1)
         return Sparse(indices.reshape(shape), values.reshape(shape))
-
-    def _product(self, subscripts: str, *factors: Array) -> Array:
-        """At a lower precision, a GPU would round float32 to the three digits of TF32."""
-        rounded = (factor.astype(self.dtype) for factor in factors)
-        product = jnp.einsum(subscripts, *rounded, precision="highest")
-        return product.astype(jnp.result_type(*factors))
 
 
 class BatchedClasses(_BatchedRows[RowMap]):
@@ -194,3 +185,8 @@ class BatchedWords(_BatchedRows[SequenceMap]):
     def _pairs(self, words: Array) -> Sparse:
         pairs, counted = jax.vmap(jax.vmap(self.psi.counted_pairs, 1, 1))(words)
         return Sparse(self.cells + pairs, counted.astype(float))
+
+
+def _product(subscripts: str, x: Array, other: Array) -> Array:
+    """Taken in the type of x. At a lower precision, a GPU would round float32 to three digits."""
+    return jnp.einsum(subscripts, x, other.astype(x.dtype), precision="highest").astype(other.dtype)

@@ -49,7 +49,7 @@ class JaxSubproblem:
 
     parts: list[Active]
     psi: BatchedMap = field(metadata={"static": True})
-    rough: BatchedMap = field(metadata={"static": True})  # for the Hessian
+    dtype: np.dtype = field(metadata={"static": True})
     group: DeviceGroup = field(metadata={"static": True})
     blocks: list[Callable[[], Block]] | None = field(metadata={"static": True})  # if on the host
 
@@ -66,10 +66,6 @@ class JaxSubproblem:
     @property
     def xp(self) -> ModuleType:
         return jnp if self.blocks is None else np
-
-    @property
-    def dtype(self) -> type[np.floating]:
-        return self.rough.dtype
 
     def compiled(self, function: Callable[P, T]) -> Callable[P, T]:
         @in_float64()
@@ -112,7 +108,8 @@ class JaxSubproblem:
         return Proposal(p, sums[:-2], sums[-2], sums[-1])
 
     def with_hessian(self, p: ByCandidate, solve: Callable[[Product], Vector]) -> Vector:
-        group, pairs = self.group, zip(self.parts, p, strict=True)
+        group, static = self.group, (self.psi, self.dtype)
+        pairs = zip(self.parts, p, strict=True)
         curved = [hessian.curved(group, None, (), part.tiles, one) for part, one in pairs]
 
         def parts() -> Iterator[tuple[hessian.Terms, Array]]:
@@ -125,11 +122,11 @@ class JaxSubproblem:
         def product(v: Vector) -> Vector:
             sums = self._zeros(self.psi.dim)
             for part in parts():
-                sums = sums + self.xp.asarray(hessian.product(group, self.rough, v, *part))
+                sums = sums + self.xp.asarray(hessian.product(group, static, v, *part))
             return group.total(sums)
 
         if self._waits:
-            return hessian.on_copies(group, self.rough, list(parts()), solve)
+            return hessian.on_copies(group, *static, list(parts()), solve)
         return solve(product)
 
     def slope(

@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from .blocks import Block, Sparse, first_max, put, take, take_block
 from .candidates import Slots, admit, distances, values
 from .devices import updating_kernel
 from .listed import BatchedMap
+from .rounding import rounded
 from .simplex import project
 
 _OVERSHOOT = 1.7  # a whole step is taken unless it is this many times the best one
@@ -38,12 +40,13 @@ class Swept(NamedTuple):
 
 @updating_kernel
 def sweep(
-    psi: BatchedMap,
+    static: tuple[BatchedMap, np.dtype],
     n_sweeping: Array,
     state: tuple[Swept, list[Slots]],
     schedules: list[Schedule],
 ) -> tuple[Swept, list[Slots]]:
     """Each turn takes a batch from every part. Taking the parts whole needs far more sweeps."""
+    psi, dtype = static
 
     def turn(
         state: tuple[Swept, list[Slots]], batches: list[Array]
@@ -51,7 +54,10 @@ def sweep(
         (w, gain, history), moved = state[0], []
         for variables, (block, costs, _), index in zip(state[1], schedules, batches, strict=True):
             cost = jnp.where(index >= 0, n_sweeping * take(costs, index), 0)
-            w, new, more = _ascend(psi, w, take_block(block, index), take(variables, index), cost)
+            x, y = take_block(block, index)
+            w, new, more = _ascend(
+                psi, w, Block(rounded(x, dtype), y), take(variables, index), cost
+            )
             gain += more / n_sweeping
             moved.append(put(variables, index, new))
         return (Swept(w, gain, history), moved), None
