@@ -101,7 +101,8 @@ def _choose(
     psi, n, factored = static
     # A CPU selects far quicker in float32, where a violation keeps the digits that a margin loses.
     keys = jnp.where(is_real(block.y), 1 + (values - loss), -jnp.inf).astype(jnp.float32)
-    keys, index = jax.lax.top_k(jnp.where(jnp.isnan(keys), jnp.nan, keys), n)  # this NaN is first
+    index = jax.lax.top_k(jnp.where(jnp.isnan(keys), jnp.inf, keys), n)[1]  # NaN has no order
+    keys = keys[index]
     block, rivals = take((block, rivals), index)
     return _Choice(keys, index, rivals if factored else psi.atoms(block, rivals))
 
