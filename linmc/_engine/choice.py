@@ -19,6 +19,7 @@ from .protocol import Decoder, Engine
 if TYPE_CHECKING:
     from .jax import JaxEngine
 
+_LARGE = 2**30  # rows × weights, from which a fit on a CPU takes about as long as JAX's compiling
 _ON_NUMBA = MapKind.CLASSES, MapKind.TABLE, MapKind.SEQUENCES
 
 
@@ -41,7 +42,8 @@ def parallel_engine(
     examples: Examples, backend: str, n_devices: int | None, across_processes: bool
 ) -> Engine:
     """For the learners whose sums can be split. Without `n_devices`, JAX takes every GPU."""
-    split = across_processes or (n_devices is not None and integer("n_devices", n_devices) > 1)
+    split = _is_split(n_devices, across_processes)
+    on_cpu = _stays_on_cpu(examples, backend, split)
     if backend == "numba" and split:
         raise ValueError("backend='numba' runs in one process on a CPU: to split, use 'jax'.")
     if is_in_numpy(examples.psi):
@@ -53,22 +55,27 @@ def parallel_engine(
         return sequential_engine(examples.psi, backend)
     from .jax import JaxEngine
 
-    return JaxEngine(n_devices, across_processes)
+    return JaxEngine(n_devices, across_processes, on_cpu)
 
 
 def backend_for(examples: Examples, backend: str, split: bool) -> str:
     """For those learners, "auto" is JAX wherever only it can split, stream a file or use a GPU."""
-    return "jax" if backend == "auto" and (split or examples.mapped or _has_gpu()) else backend
+    if backend == "auto" and (split or examples.mapped or (_suits_gpu(examples) and _has_gpu())):
+        return "jax"
+    return backend
 
 
-def hard_margin_engine(backend: str, n_devices: int | None, across_processes: bool) -> "JaxEngine":
+def hard_margin_engine(
+    examples: Examples, backend: str, n_devices: int | None, across_processes: bool
+) -> "JaxEngine":
     """Always JAX, which reaches a map in plain NumPy through callbacks."""
     choice("backend", backend, *BACKENDS)
     if backend == "numba":
         raise ValueError("the hard margin always runs on JAX: use backend 'auto' or 'jax'.")
     from .jax import JaxEngine
 
-    return JaxEngine(n_devices, across_processes)
+    on_cpu = _stays_on_cpu(examples, backend, _is_split(n_devices, across_processes))
+    return JaxEngine(n_devices, across_processes, on_cpu)
 
 
 def decoder(psi: SequenceMap, weights: np.ndarray, backend: str = "auto") -> Decoder:
@@ -103,3 +110,18 @@ def _has_gpu() -> bool:
     from .jax import has_accelerator
 
     return has_accelerator()
+
+
+def _suits_gpu(examples: Examples) -> bool:
+    """Whether the work is large matrix products. Sparse rows and sequences take small steps."""
+    is_matrix = examples.starts is None and not examples.sparse
+    return is_matrix and len(examples) * examples.psi.dim >= _LARGE
+
+
+def _stays_on_cpu(examples: Examples, backend: str, split: bool) -> bool:
+    """The processes of a job must choose alike, whatever their shares."""
+    return backend == "auto" and not split and not _suits_gpu(examples)
+
+
+def _is_split(n_devices: int | None, across_processes: bool) -> bool:
+    return across_processes or (n_devices is not None and integer("n_devices", n_devices) > 1)

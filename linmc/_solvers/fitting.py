@@ -47,9 +47,10 @@ def fit_min_norm(
     if np.inf == C:
         from .hard import solve  # it imports JAX
 
-        on_jax = hard_margin_engine(job.backend, job.n_devices, job.across_processes)
+        on_jax = hard_margin_engine(examples, job.backend, job.n_devices, job.across_processes)
         _check_not_empty(on_jax, weights)
-        return solve(on_jax, examples, np.flatnonzero(weights), max_iter, job)
+        with on_jax.as_default():
+            return solve(on_jax, examples, np.flatnonzero(weights), max_iter, job)
     engine = parallel_engine(examples, job.backend, job.n_devices, job.across_processes)
     _check_not_empty(engine, weights)
     with one_blas_thread():

@@ -66,12 +66,6 @@ def test_without_numba_jax_serves(monkeypatch):
         fit_perceptron(*data, job=Job(backend="numba"))
 
 
-def test_a_gpu_gets_the_sums_but_not_the_perceptron(monkeypatch):
-    monkeypatch.setattr(choice, "_has_gpu", lambda: True)
-    data = problem("multivector", 0)
-    assert (fit_min_norm(*data, C=1).backend, fit_perceptron(*data).backend) == ("jax", "numba")
-
-
 def test_jax_frees_the_code_of_maps_that_are_no_longer_used():
     kernel, group = devices.Kernel(lambda psi, _, x: x * psi.dim), devices.DeviceGroup.of(1)
     maps = []

@@ -14,6 +14,14 @@ def has_accelerator() -> bool:
     return _platform() not in ("cpu", *_WITHOUT_FLOAT64)
 
 
+def cpu_devices() -> list[jax.Device]:
+    """None, if JAX_PLATFORMS leaves the CPU out."""
+    try:
+        return jax.local_devices(backend="cpu")
+    except RuntimeError:
+        return []
+
+
 @contextmanager
 def in_float64() -> Iterator[None]:
     """For every way in to JAX, as a context or a decorator. It leaves the user's settings alone."""

@@ -7,11 +7,11 @@ from .rows import BatchedClasses, BatchedWords
 from .structured import CalledMap, TracedMap
 
 
-def batched(psi: Map) -> BatchedMap:
+def batched(psi: Map, on_cpu: bool = True) -> BatchedMap:
     if has_decoder(psi):
-        return TracedMap(psi) if psi.jittable else CalledMap(psi)
+        return TracedMap(psi, on_cpu) if psi.jittable else CalledMap(psi, on_cpu)
     if has_sequences(psi):
-        return BatchedWords(psi)
+        return BatchedWords(psi, on_cpu)
     if has_rows(psi):
-        return BatchedClasses(psi)
-    return BatchedOneHot(psi) if is_one_hot(psi) else BatchedMap(psi)
+        return BatchedClasses(psi, on_cpu)
+    return BatchedOneHot(psi, on_cpu) if is_one_hot(psi) else BatchedMap(psi, on_cpu)

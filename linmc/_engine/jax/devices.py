@@ -16,7 +16,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from linmc._base.arguments import integer
 from linmc._engine.processes import Processes
 
-from .backend import has_accelerator
+from .backend import cpu_devices, has_accelerator
 from .forks import refuse_if_forked
 
 T = TypeVar("T")
@@ -38,8 +38,7 @@ class DeviceGroup(Processes):
         """By default every GPU, or the CPU."""
         on_cpu = not has_accelerator() or on_cpu
         refuse_if_forked()
-        platforms = getattr(jax.config, "jax_platforms", None) or "cpu"  # it may lack the CPU
-        found = jax.local_devices(backend="cpu" if on_cpu and "cpu" in platforms else None)
+        found = (on_cpu and cpu_devices()) or jax.local_devices()
         on_cpu = found[0].platform == "cpu"
         if n_devices is None:
             n_devices = 1 if on_cpu else len(found)
@@ -63,9 +62,10 @@ class DeviceGroup(Processes):
         return f"{name} in each of {self.size} processes" if self.size > 1 else name
 
     def capacity(self) -> float:
-        """How many bytes may stay on the devices, leaving space for the kernels' temporaries."""
-        stats = self.devices[0].memory_stats()
-        return 0.75 * self.n_devices * stats["bytes_limit"] if stats else np.inf
+        """How many more bytes may stay on the devices, leaving space for kernels' temporaries."""
+        stats = [device.memory_stats() or {} for device in self.devices]
+        free = min(one.get("bytes_limit", np.inf) - one.get("bytes_in_use", 0) for one in stats)
+        return 0.75 * self.n_devices * free
 
     @overload
     def split(self, tree: np.ndarray) -> jax.Array: ...  # type: ignore[overload-overlap]

@@ -1,5 +1,7 @@
 """The JAX engine's side of the protocol. Every way in turns on float64, for its own length."""
 
+from contextlib import AbstractContextManager
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -26,6 +28,10 @@ class JaxEngine:
     ) -> None:
         self.processes = DeviceGroup.of(n_devices, across_processes, on_cpu)
         self.device = str(self.processes)
+
+    def as_default(self) -> AbstractContextManager[object]:
+        """For a solver that is written in JAX: its own arrays go to this engine's first device."""
+        return jax.default_device(self.processes.devices[0])
 
     @in_float64()
     def best_labels(self, examples: Examples, w: np.ndarray) -> np.ndarray:

@@ -14,7 +14,6 @@ from jax import Array
 from linmc._engine.examples import Examples
 from linmc._engine.map_protocol import Map, OneHotMap
 
-from .backend import has_accelerator
 from .blocks import Block, Inputs, Sparse, first_max, pick
 
 M = TypeVar("M", bound=Map)
@@ -28,6 +27,7 @@ class BatchedMap(Generic[M]):
     """Any map whose labels can be listed. Equal ones share their compiled code."""
 
     psi: M
+    on_cpu: bool = True
     stores_scores = False  # see `first_max`
     atoms_by_position = True  # see `atoms`
     suits_sweeps = True  # whether the soft margin should try them before Newton's method
@@ -42,7 +42,7 @@ class BatchedMap(Generic[M]):
 
     def tile(self, x: Inputs) -> int:
         """How many examples of this block a kernel should take at once."""
-        return max(WORK * (GPU_SCALE if has_accelerator() else 1) // self.work(x), 1)
+        return max(WORK * (1 if self.on_cpu else GPU_SCALE) // self.work(x), 1)
 
     def check_sample(self, examples: Examples) -> None:
         """Before any kernel: raise an error if the map is seen to be wrong on these examples."""

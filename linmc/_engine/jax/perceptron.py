@@ -86,7 +86,7 @@ def read_page(psi: BatchedMap, how: Pair, weights: Pair, page: Page) -> tuple[Pa
 
 class JaxPasses:
     def __init__(self, examples: Examples, order: np.ndarray, group: DeviceGroup) -> None:
-        self.examples, self.group, self.psi = examples, group, batched(examples.psi)
+        self.examples, self.group, self.psi = examples, group, batched(examples.psi, group.on_cpu)
         self.psi.check_sample(examples)
         streamed = sample.is_streamed(examples, group, solver_bytes=32 * examples.psi.dim)
         most = examples.page * len(order) // (examples.n_numbers + 1)

@@ -54,7 +54,7 @@ class Sample:
         rows: np.ndarray | None = None,
         solver_bytes: float = 0,
     ) -> None:
-        self.examples, self.group, self.psi = examples, group, batched(examples.psi)
+        self.examples, self.group, self.psi = examples, group, batched(examples.psi, group.on_cpu)
         self.psi.check_sample(examples)
         self.streamed = is_streamed(examples, group, solver_bytes)
         self._hold(np.arange(len(examples)) if rows is None else rows)

@@ -7,6 +7,7 @@ from jax import Array, ShapeDtypeStruct
 from linmc._engine.bonus_check import check_bonus
 from linmc._engine.examples import Examples, StructuredExamples
 
+from ..backend import cpu_devices
 from ..blocks import Block
 from .base import BatchedStructure, Handles, handles_in
 from .callbacks import on_host
@@ -42,6 +43,11 @@ class CalledMap(BatchedStructure):
 
     def check_sample(self, examples: Examples) -> None:
         assert isinstance(examples, StructuredExamples)
+        if not cpu_devices():
+            raise ValueError(
+                "JAX needs the CPU to call a map in plain NumPy, but JAX_PLATFORMS leaves it out. "
+                "Add it, as in JAX_PLATFORMS=cuda,cpu."
+            )
         check_bonus(examples)
 
 
