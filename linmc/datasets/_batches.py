@@ -12,7 +12,6 @@ import numpy as np
 from linmc._base import limits
 from linmc._base.atomic import STDIN
 from linmc._base.frontend import frontend
-from linmc._base.sequences import Sequences
 from linmc._schema.schema import Schema
 from linmc.datasets._content import PACKED, Content, arriving, is_folder, name_of
 from linmc.datasets._formats import binary_format
@@ -63,7 +62,7 @@ def read_batches(
                 return
         begun = chain([start], blocks)
     with frontend().progress(f"Reading {name}"):
-        data = read_whole(path, like, format, encoding, options, Sequences, begun)
+        data = read_whole(path, like, format, encoding, options, begun)
     yield Batch(data.X, None, data.notes)
 
 

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
@@ -13,6 +13,7 @@ from scipy import sparse
 
 from linmc._base.limits import require_memory
 from linmc._base.messages import counted, fault, listed, quoted
+from linmc._base.sequences import Sequences
 from linmc._schema.features import Columns
 from linmc._schema.labels import doubts, first_problem
 from linmc._schema.schema import Schema
@@ -26,8 +27,6 @@ from linmc.datasets._parsed import Matrix, Parsed, place_of
 from linmc.datasets._text import Text, decode
 
 _OTHER_LABEL = " If another column is the label, name it with --label."
-
-Cutter = Callable[[Matrix, np.ndarray], Sequence[Matrix]]  # from rows and starts to sequences
 
 
 def read(
@@ -85,11 +84,21 @@ def read(
     OSError
         If the file cannot be read.
     """
-    given = GivenOptions(
-        label=label, text=text, ignore=ignore, delimiter=delimiter, decimal=decimal, header=header
+    data = read_joined(
+        path,
+        like,
+        format=format,
+        encoding=encoding,
+        label=label,
+        text=text,
+        ignore=ignore,
+        delimiter=delimiter,
+        decimal=decimal,
+        header=header,
+        group=group,
+        independent=independent,
     )
-    given |= GivenOptions(group=group, independent=independent)
-    return read_whole(path, like, format, encoding, ColumnOptions.of(given), _cut)
+    return replace(data, X=_cut(data.X)) if isinstance(data.X, Sequences) else data
 
 
 def read_joined(
@@ -105,9 +114,7 @@ def read_joined(
     With `every_row` and `like`, as for predicting, no row is left out, nor is a blank line among
     lines of text. If any then lacks a label that could be a class, y is None.
     """
-    from linmc._base.sequences import Sequences
-
-    return read_whole(path, like, format, encoding, ColumnOptions.of(given), Sequences)
+    return read_whole(path, like, format, encoding, ColumnOptions.of(given))
 
 
 def read_whole(
@@ -116,7 +123,6 @@ def read_whole(
     format: str | None,
     encoding: str | None,
     options: ColumnOptions,
-    cut: Cutter,
     begun: Iterable[bytes] | None = None,
 ) -> Dataset:
     path = os.fsdecode(path)
@@ -125,7 +131,7 @@ def read_whole(
         raise ValueError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}.")
     try:
         parsed = _parse(path, schema, format, encoding, options, begun)
-        return dataset_of(name_of(path), parsed, schema, cut, options.every_row)
+        return dataset_of(name_of(path), parsed, schema, options.every_row)
     except MemoryError:
         message = "there is not enough memory to read it. Split the data."
         raise fault(name_of(path), message) from None
@@ -190,11 +196,7 @@ def text_format(
 
 
 def dataset_of(
-    path: str,
-    parsed: Parsed,
-    schema: Schema | None,
-    cut: Cutter | None = None,
-    every_row: bool = False,
+    path: str, parsed: Parsed, schema: Schema | None, every_row: bool = False
 ) -> Dataset:
     X, y, lines, notes = parsed.X, None, parsed.lines, parsed.notes
     if schema and X.shape[1] != schema.n_features:
@@ -226,9 +228,9 @@ def dataset_of(
 
     if parsed.starts is None or lines is None:
         return Dataset(X, y, schema, lines, tuple(notes), parsed.groups, parsed.rows)
-    starts = np.append(parsed.starts, len(lines)).astype(np.int64)
-    words = None if y is None else _cut(y, starts)
-    return Dataset((cut or _cut)(X, starts), words, schema, lines[parsed.starts], tuple(notes))
+    sequences = Sequences(X, np.append(parsed.starts, len(lines)).astype(np.int64))
+    tags = None if y is None else sequences.split(y)
+    return Dataset(sequences, tags, schema, lines[parsed.starts], tuple(notes))
 
 
 def _is_chosen(parsed: Parsed) -> bool:
@@ -245,15 +247,14 @@ def _label_fault(path: str, parsed: Parsed, row: int, reason: str) -> ValueError
     )
 
 
-def _cut(X: Matrix, starts: np.ndarray) -> list[Matrix]:
-    """Views of the rows from each start to the next."""
-    spans = pairwise(starts.tolist())
-    if isinstance(X, np.ndarray):
-        return [X[start:end] for start, end in spans]
+def _cut(sequences: Sequences) -> list[Matrix]:
+    """A view of each."""
+    if isinstance(X := sequences.rows, np.ndarray):
+        return list(sequences)
     # Slicing checks every piece anew, and takes ten times as long as filling in a copy.
     blank = cache(lambda n_rows: sparse.csr_matrix((n_rows, X.shape[1])))
     pieces = []
-    for start, end in spans:
+    for start, end in pairwise(sequences.starts.tolist()):
         piece, entries = copy.copy(blank(end - start)), slice(X.indptr[start], X.indptr[end])
         piece.data, piece.indices = X.data[entries], X.indices[entries]
         piece.indptr = X.indptr[start : end + 1] - entries.start

@@ -50,7 +50,7 @@ def test_taskar_without_letters(load):
     ("last", "message"),
     [
         (letter(3, "c", 4), "line 3, column 3: sequence 2 goes on with letter 4"),
-        (letter(3, "c", -1, pixels=100), "line 3: sequence 2 has an image of 100 pixels, not 128"),
+        (letter(3, "c", -1, pixels=100), "line 3, .* 107 cells, and other rows have 134"),
         (letter(3, "", -1), "line 3, column 2: the label is empty"),
     ],
 )

@@ -10,11 +10,11 @@ from linmc._schema.numbers import is_number, to_float
 from linmc._schema.schema import Schema
 from linmc.datasets._options import ColumnOptions
 from linmc.datasets._parsed import Parsed
-from linmc.datasets._tables.cells import choose_delimiter, filled_width, rows
+from linmc.datasets._tables.cells import choose_delimiter, rows
 from linmc.datasets._tables.columns import as_array, converted
 from linmc.datasets._tables.decimal import choose_decimal
 from linmc.datasets._tables.delimited import split
-from linmc.datasets._tables.layout import Layout, find_layout
+from linmc.datasets._tables.layout import find_layout
 from linmc.datasets._text import Text
 
 # The columns are id, letter, next id, word id, position and fold, and then the pixels.
@@ -46,10 +46,7 @@ def read_taskar(text: Text, like: Schema | None, options: ColumnOptions) -> Pars
             layout.start,
         )
     columns = [_ID, _NEXT, *range(_PIXELS, layout.width)]
-    try:
-        grid = split(text, layout, delimiter)
-    except ValueError as error:
-        raise _odd_image(text, layout, delimiter) or error from None
+    grid = split(text, layout, delimiter)
     decimal, notes = choose_decimal(grid, columns, None)
     values = converted(grid, dict.fromkeys(columns, NUMBER), decimal, blanks=False)
     ids, links, X = values.pop(_ID), values.pop(_NEXT), as_array(values)
@@ -72,15 +69,3 @@ def read_taskar(text: Text, like: Schema | None, options: ColumnOptions) -> Pars
         label_column=_LETTER + 1,
         notes=[*layout.notes, *notes],
     )
-
-
-def _odd_image(text: Text, layout: Layout, delimiter: str) -> ValueError | None:
-    """The error for the first image of another size than the rest, if there is one."""
-    sequence = 1
-    for line, cells in rows(text, delimiter, layout.start):
-        if (width := filled_width(cells)) != layout.width:
-            pixels = counted(max(width - _PIXELS, 0), "pixel")
-            message = f"sequence {sequence} has an image of {pixels}, not {layout.width - _PIXELS}."
-            return fault(text.path, message, line)
-        sequence += to_float(cells[_NEXT], ".") == _END_OF_WORD
-    return None
