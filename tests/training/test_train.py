@@ -8,9 +8,12 @@ import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import typer
 from scipy import sparse
+from sklearn.datasets import dump_svmlight_file
 from sklearn.metrics import accuracy_score, get_scorer, log_loss
 
 import linmc
@@ -251,3 +254,18 @@ def test_a_dataset_with_other_columns_is_refused(tmp_path):
 def test_bad_input_is_named(arguments, options, cause):
     with pytest.raises(ValueError, match=cause):
         linmc.train(*arguments, **options)
+
+
+def test_a_model_of_arrays_reads_what_scikit_learn_writes(tmp_path):
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    model = linmc.train(X, y := X.argmax(axis=1), C=1)
+    for zero_based in True, False:
+        dump_svmlight_file(X, y, str(tmp_path / "new"), zero_based=zero_based)
+        assert model.predict(tmp_path / "new").tolist() == model.predict(X).tolist()
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pa.table])
+def test_a_model_of_text_answers_each_row_of_any_frame(frame):
+    texts, labels = ["lost card", "send money", "lost it"], ["card", "money", "card"]
+    model = linmc.train(texts * 5, labels * 5, C=1, plain=True)
+    assert model.predict(frame({"n": [1, 2, 3], "text": texts})).tolist() == labels
