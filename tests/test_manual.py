@@ -11,6 +11,8 @@ import sys
 from pathlib import Path
 
 import nbformat
+import networkx as nx
+import numpy as np
 import pytest
 import typer
 from nbclient import NotebookClient
@@ -116,6 +118,21 @@ def test_a_notebook_is_stored_with_outputs_and_runs(path, folder, monkeypatch):
     monkeypatch.setenv("LINMC_QUICK", "1")
     notebook = nbformat.read(path, as_version=4)
     assert any(cell.get("outputs") for cell in notebook.cells)
-    if path.stem == "certified_parser":
-        pytest.importorskip("ufal.chu_liu_edmonds")
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": folder}}).execute()
+
+
+def test_the_notebook_s_parser_finds_the_trees_that_networkx_finds():
+    cells = nbformat.read(ROOT / "notebooks/certified_parser.ipynb", as_version=4).cells
+    names = {"np": np, "StructuredMap": linmc.maps.StructuredMap}
+    exec(next(cell.source for cell in cells if "def best_tree" in cell.source), names)
+    random = np.random.default_rng(0)
+    for n in [*range(2, 12)] * 6:
+        score = random.normal(size=(n, n))
+        score += 3 * random.random() * score.T  # which makes cycles
+        score[0] = -np.inf
+        graph = nx.DiGraph()
+        graph.add_weighted_edges_from(
+            (h, i, score[i, h]) for i, h in np.ndindex(n, n) if i != h and i
+        )
+        arcs = nx.maximum_spanning_arborescence(graph).edges
+        assert set(arcs) == set(zip(names["best_tree"](score)[1:], range(1, n), strict=True))
