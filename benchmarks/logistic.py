@@ -15,7 +15,7 @@ from scipy.special import logsumexp
 from sklearn.linear_model import LogisticRegression
 
 from linmc import LogisticClassifier, SequenceClassifier
-from linmc._solvers.logistic import Descent, Logistic
+from linmc._solvers.logistic.solver import Descent, Logistic
 
 from . import data, tagger, words
 from .measuring import afresh, main, seconds, table, timed

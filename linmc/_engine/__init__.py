@@ -16,7 +16,7 @@ from .choice import (
 from .cluster import connect, use_cpu_devices
 from .examples import Examples, examples_of, spans
 from .map_protocol import MapKind
-from .moments import mean_square, spectrum
+from .moments import mean_square, some_rows, spectrum
 from .packing import index_size, packed_size
 from .prediction import features, predict
 from .processes import Processes
@@ -26,18 +26,20 @@ from .protocol import (
     Dual,
     DualPoint,
     Engine,
+    Float,
     Likelihood,
+    LogLoss,
     Multipliers,
     OraclePass,
     Packed,
     PerceptronWeights,
     Product,
     Proposal,
-    QuasiNewton,
     Scalar,
     Subproblem,
     Support,
     Vector,
+    Vectors,
 )
 from .search_limits import BUDGET, SURE_BITS, TIED
 from .sparse_weights import SparseWeights, arranged, sparse_leads
@@ -54,7 +56,9 @@ __all__ = [
     "DualPoint",
     "Engine",
     "Examples",
+    "Float",
     "Likelihood",
+    "LogLoss",
     "MapKind",
     "Multipliers",
     "OraclePass",
@@ -63,12 +67,12 @@ __all__ = [
     "Processes",
     "Product",
     "Proposal",
-    "QuasiNewton",
     "Scalar",
     "SparseWeights",
     "Subproblem",
     "Support",
     "Vector",
+    "Vectors",
     "Weights",
     "arranged",
     "backend_for",
@@ -86,6 +90,7 @@ __all__ = [
     "parallel_engine",
     "predict",
     "sequential_engine",
+    "some_rows",
     "spans",
     "sparse_leads",
     "spectrum",

@@ -1,4 +1,4 @@
-"""The part of a `Subproblem` that is the same wherever its vectors are NumPy's."""
+"""The parts of the protocol that are the same wherever vectors are NumPy's."""
 
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
@@ -9,6 +9,20 @@ from .protocol import Product, Scalar, Vector
 
 T = TypeVar("T")
 P = ParamSpec("P")
+
+
+class EagerVectors:
+    xp = np
+
+    def held(self, arrays: T) -> T:
+        return arrays
+
+    def launch(self, function: Callable[..., T], *arrays: object, updates: bool = False) -> T:
+        return function(self, *arrays)
+
+    def put(self, matrix: Vector, row: int, values: Vector) -> Vector:
+        matrix[row] = values
+        return matrix
 
 
 class EagerSubproblem:

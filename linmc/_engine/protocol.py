@@ -26,6 +26,7 @@ ByCandidate = TypeVar("ByCandidate")  # a number for each candidate of each acti
 Vector: TypeAlias = np.ndarray  # within `Subproblem.compiled`, an array of its `xp`
 Scalar: TypeAlias = float | np.ndarray
 Product: TypeAlias = Callable[[Vector], Vector]  # of a matrix
+Float: TypeAlias = type[np.float32] | type[np.float64]
 Csr: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]  # indptr, indices and data, unchecked
 
 
@@ -200,22 +201,41 @@ class Dual(Protocol[Variables]):
         """Where `Engine.margins` with no loss is positive, for the examples that have a cost."""
 
 
+class Vectors(Protocol):
+    """Arithmetic on a solver's vectors, where the engine holds them."""
+
+    @property
+    def xp(self) -> ModuleType:
+        """NumPy, or its likeness."""
+
+    def held(self, arrays: T) -> T:
+        """A NumPy array, or a named tuple of them, as the engine's."""
+
+    def launch(self, function: Callable[..., T], *arrays: object, updates: bool = False) -> T:
+        """`function(self, *arrays)`, with no wait. If it `updates` the first, that is lost."""
+
+    def put(self, matrix: Vector, row: int, values: Vector) -> Vector:
+        """The matrix with this row, within a launch that updates it."""
+
+
 class LogLoss(NamedTuple):
     """Sums of cost × something, where each example's labels have the probabilities exp(score)/Z."""
 
-    value: float  # of log Z less the true label's score
-    gradient: np.ndarray
-    variance: float  # of p(1 − p), over the positions and their labels
+    value: Scalar  # of log Z less the true label's score
+    gradient: Vector
+    variance: Scalar  # of p(1 − p), over the positions and their labels
 
 
-Likelihood: TypeAlias = Callable[[np.ndarray], LogLoss]  # of the weights; one pass
+class Likelihood(Protocol):
+    """The logistic loss, for one sample and its costs."""
 
+    work: float  # the products that the host makes in the time of a pass
 
-class QuasiNewton(Protocol):
-    """The memory of L-BFGS."""
+    @property
+    def vectors(self) -> Vectors: ...
 
-    def direction(self, point: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-        """Remember this point. Returns the inverse Hessian, as estimated, times the gradient."""
+    def __call__(self, w: Vector, dtype: Float) -> LogLoss:
+        """One pass. Products with dense rows are of this type, and all else is float64."""
 
 
 class Passes(Protocol):
@@ -269,5 +289,3 @@ class Engine(Protocol):
 
     def likelihood(self, examples: Examples, costs: np.ndarray) -> Likelihood:
         """For classes, and for sequences that need no search."""
-
-    def lbfgs(self, dim: int, memory: int) -> QuasiNewton: ...

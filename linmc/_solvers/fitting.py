@@ -21,7 +21,7 @@ from linmc._engine import (
 from linmc.maps import FeatureMap, Multivector, Words
 
 from .driver import run
-from .logistic import Logistic, point_at
+from .logistic import Logistic
 from .perceptron import PerceptronLearner
 from .records import Fit, Job
 from .soft import DualSolver
@@ -133,9 +133,9 @@ def assess_logistic(
 ) -> tuple[float, float]:
     """The logistic objective at these weights, and the norm of its gradient."""
     examples, costs = _logistic_problem(psi, X, y, C, sample_weight)
-    likelihood = sequential_engine(psi, backend).likelihood(examples, costs)
+    solver = Logistic(sequential_engine(psi, backend), examples, costs, 0.0)
     with one_blas_thread():
-        point = point_at(likelihood, examples.weights(weights))
+        point = solver.at(examples.weights(weights))
     return point.objective, float(np.sqrt(2 * point.gap))
 
 

@@ -43,7 +43,7 @@ def of_hard_margin(examples: Examples) -> float:
 def of_logistic(examples: Examples, job: Job, n_states: int) -> float:
     weights, pairs = 8 * examples.psi.dim, n_remembered(examples, examples.n_numbers)
     if _is_on_numba(examples, job):
-        return _NUMBA + (14 + 4 * pairs + n_states) * weights
+        return _NUMBA + (14 + 2 * pairs + n_states) * weights + _rows(examples) / 2
     return _JAX + 2 * _rows(examples) + (18 + 2 * pairs + n_states) * weights
 
 

@@ -6,7 +6,7 @@ from linmc._engine.bonus_check import check_bonus
 from linmc._engine.examples import Examples, StructuredExamples
 from linmc._engine.map_protocol import SequenceMap
 from linmc._engine.processes import Processes
-from linmc._engine.protocol import Decoder, Dual, Likelihood, QuasiNewton
+from linmc._engine.protocol import Decoder, Dual, Likelihood
 from linmc._engine.structured import checks
 
 from .dual import HostDual
@@ -37,9 +37,6 @@ class HostEngine:
         raise NotImplementedError("the host engine runs no word maps")
 
     def likelihood(self, examples: Examples, costs: np.ndarray) -> Likelihood:
-        raise NotImplementedError("a decoder cannot sum over all labels")
-
-    def lbfgs(self, dim: int, memory: int) -> QuasiNewton:
         raise NotImplementedError("a decoder cannot sum over all labels")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from linmc._engine.examples import Examples, StructuredExamples
 from linmc._engine.map_protocol import SequenceMap
-from linmc._engine.protocol import Dual, Passes, QuasiNewton
+from linmc._engine.protocol import Dual, Passes
 from linmc._engine.structured import checks
 
 from .backend import in_float64
@@ -52,11 +52,6 @@ class JaxEngine:
 
     def likelihood(self, examples: Examples, costs: np.ndarray) -> JaxLikelihood:
         return JaxLikelihood(examples, costs, self.processes)
-
-    def lbfgs(self, dim: int, memory: int) -> QuasiNewton:
-        from .lbfgs import OptaxLbfgs
-
-        return OptaxLbfgs(dim, memory, self.processes.devices[0])
 
 
 @in_float64()

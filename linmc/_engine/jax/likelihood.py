@@ -1,22 +1,26 @@
 """The logistic loss on a group of devices. The marginals are the gradient of log Z."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from linmc._engine.examples import Examples
-from linmc._engine.protocol import LogLoss
+from linmc._engine.protocol import Float, LogLoss, Vector
 
 from .backend import in_float64
-from .blocks import Block, as_tiles, in_tiles, pick
-from .devices import DeviceGroup, Kernel, updating_kernel
+from .blocks import Block, Inputs, Sparse, as_tiles, in_tiles, pick
+from .devices import DeviceGroup, Kernel
 from .packing import places
 from .rows import BatchedClasses, BatchedWords
 from .sample import Sample
+from .vectors import JaxVectors
 
 _NEVER = -1e200  # a score of −inf would make the gradient NaN
 _VECTORS = 64  # of the weights' size, with those that L-BFGS remembers
+_SPEED_UP = 32  # a guess at a GPU's, over the host
 
 
 class JaxLikelihood:
@@ -26,16 +30,30 @@ class JaxLikelihood:
             examples, group, np.flatnonzero(costs), 8 * _VECTORS * examples.psi.dim
         )
         self.costs = [group.split(np.append(costs, 0)[part.rows]) for part in self.sample.parts]
+        self.vectors = JaxVectors(group)
+        self.is_single = {
+            t: group.share(np.bool_(t is np.float32)) for t in (np.float32, np.float64)
+        }
+        self.zeros = group.split(np.zeros(group.n_devices * (examples.psi.dim + 2)))
+        work = examples.n_labels * (examples.n_numbers + 32 * len(examples.y))
+        self.work = work / (1 if group.on_cpu else _SPEED_UP)
 
     @in_float64()
-    def __call__(self, w: np.ndarray) -> LogLoss:
-        group, psi = self.sample.group, self.sample.psi
-        shared, sums = group.share(w), group.split(np.zeros(group.n_devices * (len(w) + 2)))
+    def __call__(self, w: Vector, dtype: Float) -> LogLoss:
+        group, psi, sums = self.sample.group, self.sample.psi, self.zeros
         for part, costs in zip(self.sample.parts, self.costs, strict=True):
             block = part.block()  # a streamed one is read while the last is at work
-            sums = _log_loss(group, psi, shared, sums.block_until_ready(), block, costs)
-        total = group.total(jax.device_get(sums))
-        return LogLoss(float(total[-2]), total[:-2], float(total[-1]))
+            if self.sample.streamed:
+                sums.block_until_ready()
+            sums = _log_loss(group, psi, (w, self.is_single[dtype]), sums, block, costs)
+        if group.size > 1:
+            return self.vectors.launch(_totals, group.share(group.total(np.asarray(sums))), w)
+        return self.vectors.launch(_totals, sums, w)
+
+
+def _totals(_: JaxVectors, sums: Vector, w: Vector) -> LogLoss:
+    total = sums.reshape(-1, len(w) + 2).sum(axis=0)
+    return LogLoss(total[-2], total[:-2], total[-1])
 
 
 @in_float64()
@@ -51,15 +69,33 @@ def marginals(
     return table[:-1], log_sums[:-1]
 
 
-@updating_kernel
+@Kernel
 def _log_loss(
-    psi: BatchedClasses | BatchedWords, w: Array, sums: Array, block: Block, costs: Array
+    psi: BatchedClasses | BatchedWords,
+    shared: tuple[Array, Array],
+    sums: Array,
+    block: Block,
+    costs: Array,
 ) -> Array:
     """Add the gradient, the loss and the variance."""
+    w, is_single = shared
+
+    def product(function: Callable[[Array, Inputs], Array], v: Array, x: Inputs) -> Array:
+        """One program holds both types, since the rest of it takes far longer to compile."""
+        if isinstance(x, Sparse):
+            return function(v, x)
+        return jax.lax.cond(
+            is_single,
+            lambda: function(v.astype(np.float32), x.astype(np.float32)).astype(float),
+            lambda: function(v, x),
+        )
+
+    def by_rows(amounts: Array, x: Inputs) -> Array:
+        return psi.add_rows(jnp.zeros(len(w), amounts.dtype), x, amounts)
 
     def add(sums: list[Array], tile: tuple[Block, Array]) -> tuple[list[Array], None]:
         (gradient, loss, variance), ((x, y), cost) = sums, tile
-        table, pairs = psi.table(w, x), w[psi.cells :]
+        table, pairs = product(psi.table, w, x), w[psi.cells :]
         shares = cost.reshape(-1, *[1] * y.ndim) * (y >= 0)[..., None]
         truth = jnp.arange(table.shape[-1]) == y[..., None]
 
@@ -68,7 +104,11 @@ def _log_loss(
 
         leads = table - pick(table, y)[..., None]  # so that nothing large cancels
         more, (mass, by_pair) = jax.value_and_grad(total, (0, 1))(leads, pairs)
-        gradient = psi.add_rows(gradient, x, mass - shares * truth).at[psi.cells :].add(by_pair)
+        if isinstance(x, Sparse):
+            gradient = psi.add_rows(gradient, x, mass - shares * truth)
+        else:
+            gradient += product(by_rows, mass - shares * truth, x)
+        gradient = gradient.at[psi.cells :].add(by_pair)
         spread = mass * (1 - mass / jnp.where(shares > 0, shares, 1))
         return [gradient, loss + more, variance + spread.sum()], None
 

@@ -7,7 +7,7 @@ import numpy as np
 from linmc._engine.examples import Examples
 from linmc._engine.map_protocol import SequenceMap
 from linmc._engine.processes import Processes
-from linmc._engine.protocol import Dual, Likelihood, QuasiNewton
+from linmc._engine.protocol import Dual, Likelihood
 
 from .decoder import NumbaDecoder
 from .oracle import NumbaPasses, Oracle, checked_oracle, pages
@@ -37,11 +37,6 @@ class NumbaEngine:
         from .likelihood import NumbaLikelihood
 
         return NumbaLikelihood(examples, costs)
-
-    def lbfgs(self, dim: int, memory: int) -> QuasiNewton:
-        from .lbfgs import ScipyLbfgs
-
-        return ScipyLbfgs(dim, memory)
 
 
 def _oracles(examples: Examples) -> Iterator[Oracle]:

@@ -1,14 +1,16 @@
 """The logistic loss on a CPU, in tiles that stay in the cache from the scores to the gradient."""
 
 import operator
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import pairwise
 
 import numpy as np
 
+from linmc._base.arrays import Matrix
+from linmc._engine.eager import EagerVectors
 from linmc._engine.examples import Examples
 from linmc._engine.map_protocol import has_rows
-from linmc._engine.protocol import LogLoss
+from linmc._engine.protocol import Float, LogLoss
 
 from .class_steps import score_rows
 from .compiling import frozen, kernel
@@ -17,11 +19,14 @@ from .marginals import Links, links_of, messages_for, normalise
 from .rows import SparseRows, rows_of
 from .threads import in_pieces
 
-_TILE = 2**17  # inputs and scores
+_TILE = 2**17, 2**19  # scores, and inputs
+_NORMAL = 1e-20  # is added to residuals in float32, since subnormal numbers are slow
 _FEWEST = 64  # positions in a tile, which share the reading of the weights
 
 
 class NumbaLikelihood:
+    vectors = EagerVectors()
+
     def __init__(self, examples: Examples, costs: np.ndarray) -> None:
         assert has_rows(examples.psi)
         self.examples, self.psi, self.costs = examples, examples.psi, frozen(costs, np.float64)
@@ -29,35 +34,48 @@ class NumbaLikelihood:
         self.rows = rows_of(examples.X, n, k, examples.constant) if examples.sparse else None
         self.starts, self.y = frozen(examples.offsets, np.int64), frozen(examples.y, np.int32)
         self.longest, self.cells = int(examples.lengths.max(initial=1)), k * (n + examples.constant)
-        size = max(_TILE // (k + n * (not examples.sparse)), _FEWEST)
+        size = max(min(_TILE[0] // k, _TILE[1] // (1 if examples.sparse else n + 1)), _FEWEST)
         cuts = np.searchsorted(self.starts, np.arange(0, n_positions, size))
         self.cuts = np.unique(np.append(cuts, len(examples))).tolist()
-        self.work = k * examples.n_numbers + n_positions * (32 * k + self.psi.dim - self.cells)
+        pairs = self.psi.dim - self.cells
+        self.work: float = k * examples.n_numbers + n_positions * (32 * k + pairs)
 
-    def __call__(self, w: np.ndarray) -> LogLoss:
-        links, most = links_of(self.psi, w), min(self.work // (16 * len(w)), 16)
+    @cached_property
+    def _in_float32(self) -> np.ndarray:
+        X = self.examples.X
+        if self.examples.mapped or X.itemsize <= 4:
+            return X
+        copy = np.empty(X.shape, np.float32)
+        fill_in = np.errstate(all="ignore")(lambda a, b: np.copyto(copy[a:b], X[a:b]))
+        in_pieces(fill_in, len(X), X.size)
+        return copy
+
+    def __call__(self, w: np.ndarray, dtype: Float) -> LogLoss:
+        links, most = links_of(self.psi, w), int(min(self.work // (64 * len(w)), 16))
+        X = self._in_float32 if self.rows is None and dtype is np.float32 else self.examples.X
 
         def run(start: int, stop: int) -> LogLoss:
-            return self._over(self.cuts[start : stop + 1], w, links)
+            return self._over(self.cuts[start : stop + 1], w, links, X, dtype)
 
         found = in_pieces(run, len(self.cuts) - 1, self.work, most)
         return reduce(lambda a, b: LogLoss(*map(operator.iadd, a, b)), found)
 
     @np.errstate(all="ignore")  # the learner sees what is not finite
-    def _over(self, cuts: list[int], w: np.ndarray, links: Links) -> LogLoss:
+    def _over(
+        self, cuts: list[int], w: np.ndarray, links: Links, X: Matrix, dtype: Float
+    ) -> LogLoss:
         k, n, gradient = self.psi.n_labels, self.psi.n_features, np.zeros(len(w) + WIDTH)[:-WIDTH]
         sums = np.zeros(2)
         pairs = np.zeros_like(links.transposed)
         scratch = messages_for(self.longest, k)
         W, G = w[: self.cells].reshape(k, -1), gradient[: self.cells].reshape(k, -1)
+        columns = W[:, :n].T.astype(dtype, order="C") if self.rows is None else W
         for start, stop in pairwise(cuts):
             first, last = self.starts[start], self.starts[stop]
             table = np.empty((last - first, padded(k)))
             if self.rows is None:  # dense, and perhaps in a file or of another type
-                x = np.asarray(self.examples.X[first:last], np.float64)
-                np.matmul(x, W[:, :n].T, out=table[:, :k])
-                if self.psi.intercept:
-                    table[:, :k] += W[:, n]
+                x: np.ndarray = np.asarray(X[first:last], dtype)
+                np.add(x @ columns, W[:, n] if self.psi.intercept else 0, out=table[:, :k])
             else:
                 score_rows(self.rows, w, first, table)
             tile = self.starts[start : stop + 1], self.y[first:last], self.costs[start:stop]
@@ -66,7 +84,7 @@ class NumbaLikelihood:
                 self.examples.check_finite(np.arange(first, last))
                 break
             if self.rows is None:
-                G[:, :n] += table[:, :k].T @ x
+                G[:, :n] += np.add(table[:, :k], _NORMAL * (dtype is np.float32), dtype=dtype).T @ x
                 G[:, n:] += (np.ones(len(x)) @ table)[:k, None]
             else:
                 assert isinstance(self.rows, SparseRows)
