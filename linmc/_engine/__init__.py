@@ -11,6 +11,7 @@ from .choice import (
     has_numba,
     is_on_numba,
     parallel_engine,
+    pass_engine,
     sequential_engine,
 )
 from .cluster import connect, use_cpu_devices
@@ -88,6 +89,7 @@ __all__ = [
     "one_blas_thread",
     "packed_size",
     "parallel_engine",
+    "pass_engine",
     "predict",
     "sequential_engine",
     "some_rows",

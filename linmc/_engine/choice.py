@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _LARGE = 2**30  # rows × weights, from which a fit on a CPU takes about as long as JAX's compiling
 _ON_NUMBA = MapKind.CLASSES, MapKind.TABLE, MapKind.SEQUENCES
+_SMALL = 2**17  # products in a pass, up to which even a search for C ends before Numba has loaded
 
 
 def sequential_engine(psi: Map, backend: str = "auto") -> Engine:
@@ -30,12 +31,15 @@ def sequential_engine(psi: Map, backend: str = "auto") -> Engine:
 
         return NumbaEngine()
     if is_in_numpy(psi):
-        from .host.engine import HostEngine
-
-        return HostEngine()
+        return _host()
     from .jax import JaxEngine
 
     return JaxEngine(n_devices=1, on_cpu=backend == "auto")
+
+
+def pass_engine(examples: Examples, backend: str) -> Engine:
+    """For a pass whose last bits do not matter."""
+    return _host() if _is_small(examples, backend) else sequential_engine(examples.psi, backend)
 
 
 def parallel_engine(
@@ -50,6 +54,8 @@ def parallel_engine(
         if split:
             raise ValueError("the soft margin of a map in plain NumPy cannot be split.")
         return sequential_engine(examples.psi, backend)
+    if not split and _is_small(examples, backend):
+        return _host()
     backend = backend_for(examples, backend, split)
     if is_on_numba(examples.psi, backend):
         return sequential_engine(examples.psi, backend)
@@ -101,6 +107,17 @@ def has_numba() -> bool:
     except ImportError:  # also where it is installed, but lags behind NumPy
         return False
     return True
+
+
+def _is_small(examples: Examples, backend: str) -> bool:
+    classes = examples.psi.map_kind is MapKind.CLASSES and not examples.mapped
+    return backend == "auto" and classes and len(examples) * examples.psi.dim <= _SMALL
+
+
+def _host() -> Engine:
+    from .host.engine import HostEngine
+
+    return HostEngine()
 
 
 def _has_gpu() -> bool:

@@ -91,6 +91,8 @@ class Learner:
 
     def engine_for(self, solution: Solution) -> str:
         """The engine that trained, if it is installed."""
+        if solution.backend == "host":  # which cannot be asked for
+            return "auto"
         return solution.backend if solution.backend != "numba" or has_numba() else "jax"
 
     def _fault(self, solution: Solution, shares: Shares) -> NoBound | None:

@@ -61,7 +61,7 @@ class Description(Stored, frozen=True, kw_only=True):
     n_iter: Count
     objective: float | None
     gap: float | None
-    backend: Literal["jax", "numba"] = "jax"  # which alone wrote format 1
+    backend: Literal["jax", "numba", "host"] = "jax"  # which alone wrote format 1
 
     certificate: Certificate
     guarantee: Guarantee | None = None

@@ -13,7 +13,7 @@ from linmc._features import Encoder
 from linmc._model import statements
 from linmc._model.record import Counts, Record
 
-_ENGINES = {"jax": "JAX", "numba": "Numba"}
+_ENGINES = {"jax": "JAX", "numba": "Numba", "host": "NumPy"}
 _CLASSES_SHOWN = 5
 _RECALLS_SHOWN = 12
 _TRIALS_SHOWN = 5

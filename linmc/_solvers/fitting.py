@@ -15,6 +15,7 @@ from linmc._engine import (
     hard_margin_engine,
     one_blas_thread,
     parallel_engine,
+    pass_engine,
     sequential_engine,
     sparse_leads,
 )
@@ -118,7 +119,7 @@ def slacks(
 ) -> np.ndarray:
     """By how much each example's margin exceeds what its loss asks. Below 0, that is its loss."""
     examples = _examples(psi, X, y)
-    return _margins(sequential_engine(psi, backend), examples, weights, 1.0)
+    return _margins(pass_engine(examples, backend), examples, weights, 1.0)
 
 
 def assess_logistic(
@@ -133,7 +134,7 @@ def assess_logistic(
 ) -> tuple[float, float]:
     """The logistic objective at these weights, and the norm of its gradient."""
     examples, costs = _logistic_problem(psi, X, y, C, sample_weight)
-    solver = Logistic(sequential_engine(psi, backend), examples, costs, 0.0)
+    solver = Logistic(pass_engine(examples, backend), examples, costs, 0.0)
     with one_blas_thread():
         point = solver.at(examples.weights(weights))
     return point.objective, float(np.sqrt(2 * point.gap))

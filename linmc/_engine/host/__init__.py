@@ -1,1 +1,1 @@
-"""The host engine: a structured map in plain NumPy, where its decoder is. It needs no JAX."""
+"""The host engine: plain NumPy, for a map that is written in it and for small samples."""

@@ -9,6 +9,7 @@ from linmc._engine.processes import Processes
 from linmc._engine.protocol import Decoder, Dual, Likelihood
 from linmc._engine.structured import checks
 
+from .classes import DenseClasses
 from .dual import HostDual
 from .perceptron import HostPasses
 
@@ -24,6 +25,8 @@ class HostEngine:
         return np.concatenate(labels)
 
     def margins(self, examples: Examples, w: np.ndarray, loss: float) -> np.ndarray:
+        if examples.row_wise:
+            return DenseClasses(examples).margins(w, loss)
         every, w = map(_checked(examples).rivals, range(len(examples))), checks.read_only(w)
         return -np.array([rivals.best(w, loss)[1] for rivals in every], float)
 
@@ -31,13 +34,15 @@ class HostEngine:
         return HostPasses(_checked(examples), order)
 
     def dual(self, examples: Examples, costs: np.ndarray) -> Dual:
+        if examples.row_wise:
+            return DenseClasses(examples, costs)
         return HostDual(_checked(examples), costs)
 
     def decoder(self, psi: SequenceMap, weights: np.ndarray) -> Decoder:
         raise NotImplementedError("the host engine runs no word maps")
 
     def likelihood(self, examples: Examples, costs: np.ndarray) -> Likelihood:
-        raise NotImplementedError("a decoder cannot sum over all labels")
+        return DenseClasses(examples, costs)
 
 
 def _checked(examples: Examples) -> StructuredExamples:
