@@ -33,7 +33,7 @@ lint: .venv/has-lint
 	$(BIN)/lint-imports --no-cache
 
 benchmarks: .venv/has-benchmarks
-	for name in commands soft_margin hard_margin flat logistic tagger words structured \
+	for name in commands tuning soft_margin hard_margin flat logistic tagger words structured \
 		bounds guarantees certificates serving tables text embeddings reading device large_jobs theory; do \
 		$(BIN)/python -m benchmarks.$$name || exit; done
 

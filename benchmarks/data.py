@@ -14,8 +14,10 @@ from sklearn.datasets import load_digits, load_svmlight_files
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 
+from linmc._features.embedding import Embedding
 from linmc.datasets import make_separable, read
 
+ENCODER = "Xenova/all-MiniLM-L6-v2"
 FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
 
 Split = tuple[Any, Any, Any, Any]  # training inputs and labels, then those of the test
@@ -32,12 +34,17 @@ def flat(name: str) -> Split:
     if name == "digits":
         X, y = load_digits(return_X_y=True)
         return X / 16, y, X / 16, y
+    if name == "pendigits/100":
+        X, y, X_test, y_test = flat("pendigits")
+        return X / 100, y, X_test / 100, y_test
     if name == "OCR letters":
         words, labels, _ = ocr_words()
         X, y = np.concatenate(words, dtype=float), np.concatenate(labels)
         return X, y, X, y
     if name == "Fashion-MNIST":
         return (*_fashion("train"), *_fashion("t10k"))
+    if name == "Banking77 embeddings":
+        return (*_embedded("train"), *_embedded("test"))
     if name == "dna":
         files = ["dna/dna.scale.gz", "dna/dna.scale.t.gz"]
     else:
@@ -99,6 +106,13 @@ def ocr_words() -> tuple[list[np.ndarray], list[np.ndarray], np.ndarray]:
         folds = np.array([int(cell[5]) for cell in cells if cell[2] == "-1"])
     letters = np.unique(np.concatenate(words.y))
     return words.X, [np.searchsorted(letters, word) for word in words.y], folds
+
+
+@cache
+def _embedded(part: str) -> tuple[np.ndarray, np.ndarray]:
+    frame = pd.read_csv(public(f"banking77/banking77.{part}.csv.gz"))
+    X = Embedding.named(ENCODER).of(list(frame["text"]))
+    return X, np.unique(frame["category"], return_inverse=True)[1]
 
 
 def _fashion(part: str) -> tuple[np.ndarray, np.ndarray]:

@@ -12,8 +12,6 @@ import linmc
 from . import data
 from .measuring import main, seconds, table
 
-ENCODER = "Xenova/all-MiniLM-L6-v2"
-
 
 def _files(name: str) -> list[pd.DataFrame]:
     return [pd.read_csv(data.public(f"{name}/{name}.{part}.csv.gz")) for part in ("train", "test")]
@@ -26,7 +24,7 @@ def embeddings() -> None:
     def rows() -> Iterator[list[str]]:
         for name, sample in ({"all": training} | samples).items():
             row = [name]
-            for embed in None, ENCODER:
+            for embed in None, data.ENCODER:
                 start = time.perf_counter()
                 model = linmc.train(sample, label="category", reserve=0, embed=embed)
                 elapsed = time.perf_counter() - start

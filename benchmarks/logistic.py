@@ -7,20 +7,30 @@ transitions, and no side has an intercept that is free of the penalty.
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 import pycrfsuite
 from scipy.special import logsumexp
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 
 from linmc import LogisticClassifier, SequenceClassifier
-from linmc._solvers.logistic.solver import Descent, Logistic
+from linmc._solvers.logistic import Logistic
 
 from . import data, tagger, words
-from .measuring import afresh, main, seconds, table, timed
+from .measuring import afresh, in_release, main, seconds, table, timed
 
 HEADER = ["Data", "C", "Objective", "Peer", "First call", "Later", "Speed-up"]
+
+_IN_RELEASE = """
+import pickle, sys, time
+from linmc import LogisticClassifier
+X, y = pickle.load(sys.stdin.buffer)
+start = time.perf_counter()
+LogisticClassifier(fit_intercept=False).fit(X, y)
+print(time.perf_counter() - start)
+"""
 
 Peer = Callable[[str, float], tuple[float, float]]  # its time and its objective
 
@@ -32,30 +42,24 @@ def sample(name: str) -> tuple:
     return words.words()[:2] if name == "OCR words" else data.flat(name)[:2]
 
 
-def fit(name: str, C: float, **options: float) -> tuple[float, float]:
-    """The time and the objective."""
+def trained(examples: tuple, name: str, C: float, **options: float) -> tuple[float, Any]:
+    """The time and the model."""
     if name in ("ATIS", "OCR words"):
         model = SequenceClassifier(learner="logistic", C=C, fit_intercept=name != "ATIS", **options)
     else:
         model = LogisticClassifier(C=C, fit_intercept=False, **options)
-    X, y = sample(name)
-    return timed(lambda: model.fit(X, y), repeats=0).first, model.objective_
+    return timed(lambda: model.fit(*examples), repeats=0).first, model
 
 
-def fit_for(name: str, C: float, passes: int) -> float:
-    return fit(name, C, tol=1e-14, max_iter=passes)[0]
+def fit_for(examples: tuple, name: str, C: float, passes: int) -> float:
+    return trained(examples, name, C, tol=1e-14, max_iter=passes)[0]
 
 
 def passes_to(goal: float, name: str, C: float) -> int:
-    objectives = []
-
-    def is_done(_: Logistic, state: Descent) -> bool:
-        objectives.append(state.point.objective)
-        return state.point.objective <= goal
-
-    with patch.object(Logistic, "is_done", is_done):
-        assert fit(name, C)[1] <= goal
-    return len(set(objectives)) - 1
+    with patch.object(Logistic, "is_done", lambda _, state: state.point.objective <= goal):
+        model = trained(sample(name), name, C)[1]
+    assert model.objective_ <= goal
+    return model.n_iter_
 
 
 def scikit_learn(name: str, C: float) -> tuple[float, float]:
@@ -79,7 +83,10 @@ def crfsuite(name: str, C: float) -> tuple[float, float]:
 def row(peer: Peer, name: str, C: float) -> list[object]:
     theirs, goal = peer(name, C)
     passes = passes_to(goal, name, C)
-    first, later = afresh(fit_for, name, C, passes), fit_for(name, C, passes)
+    first, later = (
+        afresh(fit_for, sample(name), name, C, passes),
+        fit_for(sample(name), name, C, passes),
+    )
     times = map(seconds, (theirs, first, later))
     speed_up = f"{theirs / first:.1f}×, later {theirs / later:.1f}×"
     return [name, C, f"{goal:,.1f}", *times, speed_up]
@@ -87,6 +94,30 @@ def row(peer: Peer, name: str, C: float) -> list[object]:
 
 def fashion() -> None:
     table("Against LogisticRegression", HEADER, [row(scikit_learn, "Fashion-MNIST", 1)])
+
+
+def to_the_gap() -> None:
+    """With linmc's defaults, beside those of the checkout in LINMC_RELEASE."""
+    X, y = sample("Fashion-MNIST")
+    own = afresh(trained, (X, y), "Fashion-MNIST", 1)[0]
+    old = float(in_release(_IN_RELEASE, (X, y)) or "nan")
+    row = ["Fashion-MNIST, C = 1", seconds(own), seconds(old), f"{old / own:.1f}×"]
+    table("To the default gap", ["Data", "First call", "The release's", "Speed-up"], [row])
+
+
+def embeddings() -> None:
+    """One fit, and a search for C, in which each side has its defaults."""
+    name = "Banking77 embeddings"
+    table("Against LogisticRegression", HEADER, [row(scikit_learn, name, 10)])
+    X, y, *test = data.flat(name)
+
+    def searched(model: Any) -> list[str]:
+        elapsed = timed(lambda: model.fit(X, y), repeats=0).first
+        C = float(np.ravel(model.C_)[0])
+        return [type(model).__name__, seconds(elapsed), f"{C:.3g}", f"{1 - model.score(*test):.2%}"]
+
+    models = LogisticRegressionCV(), LogisticClassifier(C="auto")
+    table("A tuned model", ["Estimator", "Time", "C", "Test error"], map(searched, models))
 
 
 def text() -> None:
@@ -103,4 +134,4 @@ def ocr() -> None:
 
 
 if __name__ == "__main__":
-    main(fashion, text, atis, ocr)
+    main(fashion, to_the_gap, embeddings, text, atis, ocr)

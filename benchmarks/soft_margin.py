@@ -7,6 +7,7 @@ import multiprocessing
 from functools import partial
 
 import numpy as np
+import scipy.sparse as sp
 
 from linmc import MinNormClassifier
 
@@ -28,6 +29,9 @@ def sample(name: str | int) -> tuple[Matrix, np.ndarray]:
     if name == "normal 200 × 20,000":
         rng = np.random.default_rng(0)
         return rng.normal(size=(200, 20_000)), rng.integers(5, size=200)
+    if name == "10,000 OCR letters":
+        X, y = data.flat("OCR letters")[:2]
+        return X[:50_000:5].copy(), y[:50_000:5]
     return data.noisy(name) if isinstance(name, int) else data.flat(name)[:2]
 
 
@@ -76,6 +80,38 @@ def many_classes() -> None:
 
 def sparse() -> None:
     compare("Soft margin, sparse", {"clinc150": 1, "20news": 1})
+
+
+def along_C() -> None:
+    """Later calls, from a C that is too small to one that is too large."""
+
+    def row(name: str, values: tuple[float, ...]) -> list[str]:
+        times = [later_calls(name, C) for C in values]
+        cells = (f"{peer / own:.1f}× ({seconds(own)})" for own, peer in times)
+        return [name, ", ".join(f"{C:g}" for C in values), *cells]
+
+    cases = dict.fromkeys(["digits", "pendigits/100", "clinc150", "20news"], (0.1, 1, 10))
+    cases["10,000 OCR letters"] = 0.01, 0.1, 1
+    header = ["Data", "C", "Least C", "Middle C", "Greatest C"]
+    table("Soft margin, speed-ups over LIBLINEAR", header, map(row, cases, cases.values()))
+
+
+def default_solver() -> None:
+    """LIBLINEAR's own choice, -s 1, is another model: a squared hinge for each class alone."""
+    from liblinear.liblinearutil import predict, problem, train
+
+    def row(name: str, C: float) -> list[str]:
+        X, y, X_test, y_test = data.flat(name)
+        model, converted = MinNormClassifier(C=C, fit_intercept=False), problem(y, sp.csr_matrix(X))
+        peers = [partial(train, converted, f"-c {C} -q{more}") for more in ("", " -m 2")]
+        times = in_turns(*peers, lambda: model.fit(X, y), turns=3)
+        right = predict(y_test, sp.csr_matrix(X_test), peers[0](), "-q")[1][0] / 100
+        errors = (f"{1 - share:.2%}" for share in (right, model.score(X_test, y_test)))
+        return [title(name, C), *map(seconds, times), *errors]
+
+    cases = {"pendigits/100": 1, "clinc150": 1, "20news": 1}
+    header = ["Data", "LIBLINEAR", "On two threads", "linmc", "LIBLINEAR's error", "linmc's"]
+    table("Against LIBLINEAR's default solver", header, map(row, cases, cases.values()))
 
 
 def on_jax() -> None:
@@ -129,4 +165,4 @@ def difficult() -> None:
 
 
 if __name__ == "__main__":
-    main(small, dense, many_classes, sparse, on_jax, difficult)
+    main(small, dense, many_classes, sparse, along_C, default_solver, on_jax, difficult)

@@ -44,7 +44,7 @@ class NumbaDual:
         self.classes = examples.psi.map_kind is MapKind.CLASSES
         if not np.isfinite(self.oracle.squares).all():
             raise ValueError("a score is not a number: scale the features down")
-        wide = examples.n_numbers > len(examples) ** 2 and not examples.sparse
+        wide = examples.X.shape[-1] * (4 if examples.sparse else 1) > len(examples)
         self._squares = self.oracle.squares / (1 if wide else _RELAXATION)
         self._least = NumbaSupport.least(examples) if packed_size(examples) else None
         self._rivals = np.empty_like(examples.y)
@@ -138,9 +138,10 @@ class NumbaDual:
         step_cost = 300 + self.examples.n_numbers / m * (60 if self.examples.sparse else 2)
         snapshot_cost = (dim := self.examples.psi.dim) * (4 if dim < _CACHED else 12)
         stride = int(max(snapshot_cost / step_cost, m / 8, 512))  # steps between two snapshots
-        history, n_snapshots, visits, due = np.zeros(len(w)), 0, 0, stride
+        history, n_snapshots, visits = np.zeros(len(w)), 0, 0
+        due = max(stride, min(budget, 4 * len(rows)) // 2)  # the first half's weights are too rough
         for number in range(_MOST_SWEEPS):
-            order = _sampled(rows, gaps[rows], random)
+            order = _sampled(rows, gaps, random)
             ask = not self.classes and number % _ASK_EVERY == 0
             size = _ASKED_AT_ONCE if ask else stride
             for start in range(0, len(order), size):
@@ -212,13 +213,22 @@ def _add_to(total: np.ndarray, w: np.ndarray) -> None:
 
 
 def _sampled(rows: np.ndarray, gaps: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    order = np.empty(2 * len(rows) + 1, np.int64)
+    return order[: _draw(rows, gaps, random.random(len(order)), order)]
+
+
+@kernel
+def _draw(rows: np.ndarray, gaps: np.ndarray, uniform: np.ndarray, order: np.ndarray) -> int:
     """A random order, with more visits where the gap is (Osokin et al., ICML 2016)."""
-    gaps = np.maximum(gaps, 0)
-    shares = gaps * len(gaps) / (gaps.sum() + 1e-300)
-    counts = 1 + np.minimum(shares, _MOST_VISITS).astype(np.int64)
-    order = np.repeat(rows, counts)
-    random.shuffle(order)
-    return order
+    total, n = 1e-300, 0
+    for i in rows:
+        total += max(gaps[i], 0.0)
+    for i in rows:
+        for _ in range(1 + int(min(max(gaps[i], 0.0) / total * len(rows), _MOST_VISITS))):
+            j = int(uniform[n] * (n + 1))
+            order[n] = order[j]
+            order[j], n = i, n + 1
+    return n
 
 
 @kernel
