@@ -1,7 +1,8 @@
 """The one place that picks an engine. None is imported until it is chosen.
 
 JAX runs every map on any device. Numba runs the built-in maps on a CPU, where work on single
-examples suits it far better. The host engine runs a map in plain NumPy, whatever the `backend`.
+examples suits it far better. The host engine runs a map in plain NumPy, whatever the `backend`,
+and samples so small that loading a compiler would be most of the time.
 """
 
 from functools import cache
@@ -54,9 +55,8 @@ def parallel_engine(
         if split:
             raise ValueError("the soft margin of a map in plain NumPy cannot be split.")
         return sequential_engine(examples.psi, backend)
-    if not split and _is_small(examples, backend):
+    if (backend := backend_for(examples, backend, split)) == "host":
         return _host()
-    backend = backend_for(examples, backend, split)
     if is_on_numba(examples.psi, backend):
         return sequential_engine(examples.psi, backend)
     from .jax import JaxEngine
@@ -68,7 +68,7 @@ def backend_for(examples: Examples, backend: str, split: bool) -> str:
     """For those learners, "auto" is JAX wherever only it can split, stream a file or use a GPU."""
     if backend == "auto" and (split or examples.mapped or (_suits_gpu(examples) and _has_gpu())):
         return "jax"
-    return backend
+    return "host" if _is_small(examples, backend) else backend
 
 
 def hard_margin_engine(

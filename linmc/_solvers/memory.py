@@ -20,7 +20,7 @@ def of_soft_margin(examples: Examples, job: Job, n_states: int) -> float:
     """While it sweeps. If that stalls, Newton's method takes three times as many weights."""
     weights, n_positions, k = 8 * examples.psi.dim, examples.X.shape[0], examples.n_labels
     states = n_states * (weights * saves_weights(examples) + 20 * min(k, 8) * len(examples))
-    if not _is_on_numba(examples, job):
+    if not _is_without_jax(examples, job):
         return _JAX + 2 * _rows(examples) + 14 * weights + 64 * n_positions * min(k, 256) + states
     if examples.starts is None:
         candidates = 40 * n_positions * min(k, 32)
@@ -42,7 +42,7 @@ def of_hard_margin(examples: Examples) -> float:
 
 def of_logistic(examples: Examples, job: Job, n_states: int) -> float:
     weights, pairs = 8 * examples.psi.dim, n_remembered(examples, examples.n_numbers)
-    if _is_on_numba(examples, job):
+    if _is_without_jax(examples, job):
         return _NUMBA + (14 + 2 * pairs + n_states) * weights + _rows(examples) / 2
     return _JAX + 2 * _rows(examples) + (18 + 2 * pairs + n_states) * weights
 
@@ -53,9 +53,10 @@ def of_perceptron(examples: Examples, job: Job, average: bool) -> float:
     return weights + (_NUMBA if on_numba else _JAX + _rows(examples))
 
 
-def _is_on_numba(examples: Examples, job: Job) -> bool:
+def _is_without_jax(examples: Examples, job: Job) -> bool:
     split = job.across_processes or job.n_devices not in (None, 1)
-    return is_on_numba(examples.psi, backend_for(examples, job.backend, split))
+    backend = backend_for(examples, job.backend, split)
+    return backend == "host" or is_on_numba(examples.psi, backend)
 
 
 def _rows(examples: Examples) -> int:

@@ -26,7 +26,7 @@ def test_numba_compiles_nothing_for_a_new_shape():
     def fit_all(m, n, k):
         psi, X, y = gaussian(0, m, n, k, noise=0.1)
         for rows in (X, sp.csr_array(X)):
-            fit_min_norm(psi, rows, y, C=100, tol=1e-6)
+            fit_min_norm(psi, rows, y, C=100, tol=1e-6, job=Job(backend="numba"))
             fit_perceptron(psi, rows, y, max_iter=3)
 
     with pytest.MonkeyPatch.context() as patch:
@@ -41,14 +41,14 @@ def test_numba_compiles_nothing_for_a_new_shape():
 THREADS = """
 import hashlib, numpy as np, scipy.sparse as sp
 from linmc._engine.numba import threads
-from linmc._solvers import fit_logistic, fit_min_norm
+from linmc._solvers import Job, fit_logistic, fit_min_norm
 from linmc.maps import Multivector
 threads._PIECE = 2**10
 rng = np.random.default_rng(0)
 X, y = rng.normal(size=(600, 8)), rng.integers(4, size=600)
 for fit in (fit_min_norm, fit_logistic):
     for rows in (X, sp.csr_array(X)):
-        weights = fit(Multivector(8, 4), rows, y, C=30, tol=1e-7).weights
+        weights = fit(Multivector(8, 4), rows, y, C=30, tol=1e-7, job=Job(backend="numba")).weights
         print(hashlib.sha256(weights.dense).hexdigest())
 """
 
@@ -60,10 +60,26 @@ def test_numba_gives_the_same_bits_with_any_number_of_threads():
 
 def test_without_numba_jax_serves(monkeypatch):
     monkeypatch.setattr(choice, "has_numba", lambda: False)
-    data = problem("multivector", 0)
+    data = problem("counts", 0)
     assert fit_perceptron(*data).backend == fit_min_norm(*data, C=1).backend == "jax"
     with pytest.raises(ValueError, match="Numba cannot be imported"):
         fit_perceptron(*data, job=Job(backend="numba"))
+
+
+SMALL = """
+import sys, linmc, numpy as np, pandas as pd
+rng = np.random.default_rng(0)
+table = pd.DataFrame(rng.normal(size=(300, 3)), columns=list("abc")).assign(d=list("xyz") * 100)
+table["label"] = np.where(table.a > table.b, "yes", "no")
+for learner in "min-norm", "logistic":
+    model = linmc.train(table, label="label", learner=learner)
+    assert model.score(table, table.label) > 0.9 and linmc.verify(model, table).verified
+print({"numba", "jax"} & set(sys.modules))
+"""
+
+
+def test_a_small_table_is_trained_and_audited_without_a_compiler():
+    assert python(SMALL).strip() == "set()"
 
 
 def test_jax_frees_the_code_of_maps_that_are_no_longer_used():

@@ -158,7 +158,7 @@ def test_a_device_that_cannot_serve_gives_way_to_the_cpu(plugin, platforms, reas
     (tmp_path / "jax_plugins/mock.py").write_text(plugin)
     code = f"import sys; sys.path.append({str(tmp_path)!r}); import jax_plugins.mock" + WARNED
     soft, hard, warning = python(code, JAX_PLATFORMS=platforms).splitlines()
-    assert (soft, hard) == ("numba CPU", "jax CPU") and reason in warning
+    assert (soft, hard) == ("host CPU", "jax CPU") and reason in warning
 
 
 @pytest.mark.parametrize(

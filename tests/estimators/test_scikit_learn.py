@@ -63,7 +63,7 @@ def test_mapped_rows_that_fit_in_memory_stay_on_the_quick_engine(tmp_path):
         assert search.cv_results_["mean_test_score"].tolist() == [1, 1]
         assert search.best_estimator_.backend_ == "numba"
     # NumPy's take, by which a fold may be drawn, keeps the type of a map.
-    assert MinNormClassifier(C=0.01).fit(X.take(range(M), 0), X[:M, 0] > 0).backend_ == "numba"
+    assert MinNormClassifier(C=0.01).fit(X.take(range(M), 0), X[:M, 0] > 0).backend_ == "host"
 
 
 def test_calibration_gives_probabilities():

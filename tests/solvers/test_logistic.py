@@ -15,8 +15,10 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp, softmax
 from sklearn.linear_model import LogisticRegression
 
-from linmc._engine import decoder
+from linmc._engine import Processes, decoder, examples_of
+from linmc._engine.eager import EagerVectors
 from linmc._solvers import assess_logistic, fit_logistic
+from linmc._solvers.logistic import lbfgs, preconditioners
 from linmc._solvers.records import Job
 from linmc.maps import Multivector, Words
 from linmc.maps._words import ConstrainedWords
@@ -71,13 +73,15 @@ def sample(name):
 @pytest.mark.parametrize(
     ("name", "backend"),
     [(name, "numba") for name in ["multivector", "sparse", "sparse-counts", *CHAINS]]
+    + [("multivector", "host"), ("sparse", "host")]
     + [(name, "jax") for name in ["multivector", "sparse-counts", "letters", "constrained"]],
 )
 def test_the_objective_and_the_gap_are_those_of_enumeration(name, backend):
     (psi, X, y), rng = sample(name), np.random.default_rng(0)
     weights = rng.integers(0, 4, len(y))
     data, options = (given(name, X), y), {"C": 2.0, "sample_weight": weights}
-    fit = fit_logistic(psi, *data, tol=1e-12, job=Job(backend=backend), **options)
+    asked = "auto" if backend == "host" else backend
+    fit = fit_logistic(psi, *data, tol=1e-12, job=Job(backend=asked), **options)
     objective, norm = by_enumeration(psi, fit.weights.dense, X, y, 2 * weights)
     assert (fit.converged, fit.backend, fit.n_examples, len(fit.kept)) == (True, backend, len(y), 0)
     assert fit.objective == pytest.approx(objective, rel=1e-12)
@@ -85,7 +89,7 @@ def test_the_objective_and_the_gap_are_those_of_enumeration(name, backend):
     assert fit.gap <= 1e-12 * fit.objective
     for scale in (1, 100, 1e4):
         w = scale * rng.normal(size=psi.dim)
-        found = assess_logistic(psi, w, *data, backend=backend, **options)
+        found = assess_logistic(psi, w, *data, backend=asked, **options)
         assert found == pytest.approx(by_enumeration(psi, w, X, y, 2 * weights), rel=1e-10)
 
 
@@ -171,6 +175,71 @@ def test_marginals_stay_exact_on_ten_thousand_positions(scale):
     assert log_sum == pytest.approx(other_log_sum, rel=1e-11)
 
 
+@pytest.mark.parametrize("backend", [*ENGINES, "auto"])
+@for_all(
+    seed=st.integers(0, 999),
+    C=st.sampled_from([0.01, 1, 100]),
+    column=st.sampled_from([(1, 0), (1e6, 0), (1e-60, 0), (1, 1e4), (0, 1e5)]),
+    form=st.sampled_from([np.asarray, sp.csr_array]),
+)
+def test_float32_never_decides_the_result(backend, seed, C, column, form):
+    _, X, y = gaussian(seed, 60, 5, 3, noise=0.2)
+    psi, X[:, 0] = Multivector(5, 3, intercept=True), column[0] * X[:, 0] + column[1]
+    fit = fit_logistic(psi, form(X), y, C=C, job=Job(backend=backend))
+    objective, norm = by_enumeration(psi, fit.weights.dense, X, y, np.full(60, C))
+    assert fit.converged
+    assert fit.objective == pytest.approx(objective, rel=1e-9)
+    assert norm**2 / 2 <= 1.01e-4 * objective
+
+
+@pytest.mark.parametrize("backend", ENGINES)
+def test_features_beyond_the_range_of_float32_are_taken_in_float64(backend):
+    (psi, X, y), job = gaussian(0, 60, 5, 3, noise=0.2), Job(backend=backend)
+    plain, huge = (fit_logistic(psi, s * X, y, C=s**-2, tol=1e-9, job=job) for s in (1.0, 1e45))
+    np.testing.assert_allclose(1e45 * huge.weights.dense, plain.weights.dense, atol=1e-3)
+
+
+@for_all(seed=st.integers(0, 999), n_steps=st.integers(1, 9))
+def test_the_direction_is_that_of_bfgs_on_the_last_steps(seed, n_steps):
+    rng, history = np.random.default_rng(seed), lbfgs.History.empty(4, 6, np.float64)
+    hessian, scales = np.cov(rng.normal(size=(6, 20))), rng.uniform(0.1, 1, 6)
+    steps, gradient = rng.normal(size=(n_steps, 6)), rng.normal(size=6)
+    first = preconditioners.Rotated(None, np.zeros(0), scales)
+    for number, step in enumerate(steps):
+        old, gradient = gradient, gradient + hessian @ step
+        history, found = lbfgs.direction(
+            EagerVectors(), history, first, number % 4, step, old, gradient
+        )
+    change = hessian @ steps[-1]
+    inverse = np.diag(scales) * (steps[-1] @ change) / (change**2 @ scales)
+    for step in steps[-4:]:
+        curvature = step @ hessian @ step
+        turn = np.eye(6) - np.outer(step, hessian @ step) / curvature
+        inverse = turn @ inverse @ turn.T + np.outer(step, step) / curvature
+    np.testing.assert_allclose(found, -inverse @ gradient, rtol=1e-7, atol=1e-9)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_the_blocks_of_two_classes_invert_the_hessian(form):
+    rng, psi = np.random.default_rng(0), Multivector(5, 2, intercept=True)
+    X, w, v = (
+        rng.normal(size=(12, 5)),
+        0.1 * rng.normal(size=12),
+        np.outer([1, -1], range(6)).ravel(),
+    )
+    image = v.astype(float)
+    for x in X:
+        p, vectors = softmax(scores_of(psi, w, x)), all_vectors(psi, x)
+        image += 3 * vectors.T @ (np.diag(p) - np.outer(p, p)) @ vectors @ v
+    examples = examples_of(psi, form(X), np.zeros(12, int))
+    found = preconditioners.blocks(
+        examples, np.full(12, 3.0), Processes(), examples.to_engine(w), np.float64
+    )
+    np.testing.assert_allclose(
+        examples.to_map(found.times(np, examples.to_engine(image))), v, atol=1e-9
+    )
+
+
 def test_a_warm_start_saves_passes():
     data = gaussian(0, 500, 20, 4, noise=0.2)
     near, cold = (fit_logistic(*data, C=C, tol=1e-6) for C in (0.9, 1))
@@ -225,7 +294,7 @@ def test_other_maps_are_refused(name):
         fit_logistic(*problem(name, 0), C=1)
 
 
-@pytest.mark.parametrize("backend", ENGINES)
+@pytest.mark.parametrize("backend", [*ENGINES, "auto"])
 def test_bad_input_is_named(backend):
     (psi, X, y), job = problem("multivector", 0), Job(backend=backend)
     with pytest.raises(ValueError, match="finite number"):

@@ -29,7 +29,7 @@ from tests.problems import (
 )
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
-backends = pytest.mark.parametrize("backend", ["numba", "jax"])
+backends = pytest.mark.parametrize("backend", ["numba", "jax", "auto"])  # small: on the host
 
 
 def dual_value(psi, X, y, costs, state):
@@ -80,8 +80,17 @@ def test_every_map_agrees_with_cvxpy_over_all_rivals(name, backend):
 
 @for_all(st.integers(0, 10**6), st.integers(2, 64), st.integers(-3, 3), st.sampled_from([3, 8]))
 def test_random_problems(seed, m, log_c, digits):
-    for backend in ("numba", "jax"):
+    for backend in ("numba", "jax", "auto"):
         check_fit(*gaussian(seed, m, 6, 3, noise=0.3), 10.0**log_c, 10.0**-digits, backend=backend)
+
+
+@pytest.mark.parametrize("name", ["multivector", "sparse"])
+def test_a_small_sample_is_solved_on_the_host_and_goes_on_elsewhere(name):
+    psi, X, y = problem(name, 0, noise=0.3)
+    check_fit(psi, X, y, 1, 1e-8, name)
+    fit = fit_min_norm(psi, given(name, X), y, C=1, tol=1e-6)
+    again = fit_min_norm(psi, given(name, X), y, C=1, job=Job(start=fit.state, backend="numba"))
+    assert (fit.backend, again.n_iter) == ("host", 1)
 
 
 def test_a_tolerance_below_the_rounding_of_the_sweeps_is_reached():
@@ -213,10 +222,11 @@ def test_a_map_need_not_be_defined_at_zero():
     assert MinNorm(C=1).compress(Directions(), X, y).objective == pytest.approx(optimum, rel=1e-3)
 
 
-def test_one_huge_value_does_not_spoil_the_fit():
+@pytest.mark.parametrize("backend", ["numba", "auto"])
+def test_one_huge_value_does_not_spoil_the_fit(backend):
     psi, X, y = gaussian(0, 1500, 6, 3, noise=0.1)
     X[700, 0] = 1e40
-    fit = fit_min_norm(psi, sp.csr_array(X), y, C=0.1, max_iter=30)
+    fit = fit_min_norm(psi, sp.csr_array(X), y, C=0.1, max_iter=30, job=Job(backend=backend))
     assert fit.objective == pytest.approx(hinge_objective(psi, X, y, fit.weights.dense, 0.1))
     assert 0 <= fit.gap < np.inf
     assert fit.objective < 0.1 * len(y)
