@@ -63,13 +63,13 @@ def test_the_examples_of_a_page_run(page, folder, capsys):
             continue
         exec(compile(code, page.name, "exec"), names)
         printed = capsys.readouterr().out
-        if promised := re.search(r"^print\(.*\n# (.*)\n\Z", code, re.M):
+        if promised := re.search(r"^print\(.*\n((?:# .*\n)+)\Z", code, re.M):
             # A fit that stops elsewhere within its tolerance may move an error or two.
             found, stated = (
                 [float(share) for share in re.findall(r"([\d.]+)%", line)]
                 for line in (printed, promised[1])
             )
-            assert found == pytest.approx(stated, abs=0.7)
+            assert found[: len(stated)] == pytest.approx(stated, abs=0.7)
 
 
 def anchors(page):

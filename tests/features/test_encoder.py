@@ -173,7 +173,9 @@ def test_words_of_other_scripts_stay_whole(texts):
 
 
 @settings(max_examples=40)
-@given(st.lists(st.text("abc ", max_size=12).filter(lambda line: line.strip()), min_size=1, max_size=4))
+@given(
+    st.lists(st.text("abc ", max_size=12).filter(lambda line: line.strip()), min_size=1, max_size=4)
+)
 def test_words_and_pairs_agree_with_scikit_learn(texts, lines):
     analyse = CountVectorizer(token_pattern=r"\w+", ngram_range=(1, 2)).build_analyzer()
     for line, row in zip(lines, texts(lines, lines), strict=True):
