@@ -19,7 +19,7 @@ from linmc._engine.jax.sample import Sample
 from linmc.datasets import make_separable, make_words
 from linmc.maps import Multivector
 
-from . import data
+from . import data, tracing
 from .crammer_singer import loosest
 from .measuring import afresh, main, seconds, table, timed
 
@@ -116,5 +116,59 @@ def oracle() -> None:
     table(f"The oracle in float64, on {afresh(device_name)}", header, rows)
 
 
+def embeddings(m: int, n: int, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of length 1, in overlapping classes, whose features' spread falls off like a text's."""
+    rng = np.random.default_rng(0)
+    y, turn = rng.integers(k, size=m), np.linalg.qr(rng.normal(size=(n, n)))[0]
+    X = (rng.normal(size=(k, n))[y] / 4 + rng.normal(size=(m, n))) / np.arange(1, n + 1) ** 0.5
+    return X @ turn / np.linalg.norm(X, axis=1, keepdims=True), y
+
+
+def first_and_later(learner: str, backend: str, m: int) -> tuple[float, float]:
+    model, (X, y) = LEARNERS[learner](backend=backend), embeddings(m, 384, 77)
+    return timed(lambda: model.fit(X, y), 1)[:2]
+
+
+def choice() -> None:
+    """What a GPU must win back, beside the whole of a fit on the CPU. Importing JAX is extra."""
+    sizes = [2_250, 9_000, 36_000]
+
+    def row(learner: str) -> list[str]:
+        first, later = afresh(first_and_later, learner, "jax", sizes[0])
+        fits = [afresh(first_and_later, learner, "numba", m)[1] for m in sizes]
+        return [learner, *map(seconds, (first - later, *fits))]
+
+    header = ["Learner", "JAX's compiling", *(f"Numba, {m:,} rows" for m in sizes)]
+    heading = "384 features in 77 classes, of which about 36,000 rows go to a GPU"
+    table(heading, header, map(row, ["soft margin", "logistic"]))
+
+
+def traced(trace: Callable, learner: str, C: float, shape: tuple[int, int, int]) -> tuple:
+    model, (X, y) = LEARNERS[learner](C=C, backend="jax"), embeddings(*shape)
+    return trace(lambda: model.fit(X, y))
+
+
+def programs() -> None:
+    """What can be seen of a GPU's work without one. It always runs on the CPU."""
+    jobs = [
+        ("soft margin", 1, (10_000, 256, 20)),
+        ("soft margin", 1, (2_000, 256, 200)),
+        ("logistic", 10, (10_000, 256, 20)),
+    ]
+    traces, lowered = [], []
+    for job in jobs:
+        name = f"{job[0]}, {' × '.join(f'{n:,}' for n in job[2])}"
+        share = afresh(traced, tracing.on_one_core, *job).in_products
+        (_, in_float32, *counts), found = afresh(traced, tracing.as_for_a_gpu, *job)
+        traces.append([name, f"{share:.0%}", f"{in_float32:.1%}", *(f"{n:,}" for n in counts)])
+        lowered.append([name, *found])
+    first = "Learner, rows × features × classes"
+    header = [first, "Time in products", "Their arithmetic in float32", "Launches", "Arrays sent"]
+    heading = "A fit on JAX: the time on one core, and the rest as a GPU would run it"
+    table(heading, [*header, "Arrays fetched", "Waits within launches"], traces)
+    header = [first, "Programs", "Products in float64", "In float32", "Of those, TF32", "Loops"]
+    table("Its programs, lowered for CUDA", [*header, "Host callbacks"], lowered)
+
+
 if __name__ == "__main__":
-    main(learners, million, oracle)
+    main(learners, million, oracle, choice, programs)
