@@ -11,11 +11,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
 import jax
+import numpy as np
 
 Job = Callable[[], object]
 Operation = tuple[int, str]  # a program's number, and an instruction's name
@@ -58,6 +60,7 @@ def as_for_a_gpu(job: Job) -> tuple[Trace, Lowered]:
             ("jax.jit", _exporting(jax.jit, texts)),
             ("jax.lax.platform_dependent", lambda *args, default, **_: default(*args)),
             ("linmc._engine.jax.devices.DeviceGroup.on_cpu", False),
+            ("numpy.asarray", partial(_fetching, np.asarray)),
         ]:
             stack.enter_context(patch(target, value))
         trace = _traced(job, warm=False)
@@ -72,6 +75,12 @@ def as_for_a_gpu(job: Job) -> tuple[Trace, Lowered]:
         text.count("stablehlo.while"),
         len(re.findall(r"custom_call @\S*callback|stablehlo\.(?:send|outfeed)", text)),
     )
+
+
+def _fetching(asarray: Callable, given: object, *args: object, **options: object) -> np.ndarray:
+    """NumPy reads a CPU's arrays in place, where the profiler would not see it."""
+    fetched = jax.device_get(given) if isinstance(given, jax.Array) else given
+    return asarray(fetched, *args, **options)
 
 
 def _exporting(jit: Callable, texts: dict[str, None]) -> Callable:

@@ -146,7 +146,7 @@ def train(
     ] = Backend.AUTO,
     devices: Annotated[
         int | None,
-        _option("--devices", "Split among N devices. Default: every GPU, or the CPU.", "N", min=1),
+        _option("--devices", "Split among N devices. A large job takes every GPU.", "N", min=1),
     ] = None,
     coordinator: Annotated[
         str | None, _option("--coordinator", "Where process 0 of a job listens.", "HOST:PORT")

@@ -154,7 +154,7 @@ class MinNormClassifier(RegularisedClassifier):
         Compress the examples that the soft margin gets right by the hard margin. At most as many
         are kept as there are weights, and the risk bound is exact on noisy data too.
     n_devices : int, optional
-        Split the examples among this many devices. The default is every GPU, or the CPU.
+        Split the examples among this many devices. By default a large job takes every GPU.
     backend : "auto", "jax" or "numba"
         The engine. "auto" picks the quickest, and "jax" runs jitted on JAX's default device.
     verbose : bool
