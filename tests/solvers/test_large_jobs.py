@@ -55,9 +55,9 @@ def test_a_memory_map_that_fits_is_an_array_like_any_other(learn, tmp_path):
     psi, X, y = gaussian(0, 1000, 20, 4)
     np.save(tmp_path / "X.npy", X)
     fit = learn(psi, np.load(tmp_path / "X.npy", mmap_mode="r"), y, C=1)
-    assert fit.backend == "numba" and np.array_equal(
-        fit.weights.dense, learn(psi, X, y, C=1).weights.dense
-    )
+    expected = learn(psi, X, y, C=1)
+    assert fit.backend == expected.backend != "jax"
+    assert np.array_equal(fit.weights.dense, expected.weights.dense)
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
