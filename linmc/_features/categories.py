@@ -12,7 +12,7 @@ from linmc._base.messages import listed, quoted
 from linmc._schema.coded import Coded
 from linmc._schema.values import loosely
 
-_WHOLE = re.compile(r"\+?(-?)0*([0-9]+)(?:\.0*)?")
+_WHOLE = re.compile(r"\+?(-?)0*([1-9][0-9]*|0)(?:\.0*)?")
 _FEWEST_ROWS = 20  # to judge a column by
 _MOST_UNSEEN = 0.2
 

@@ -112,6 +112,8 @@ def _recode(path: str, data: bytes, encoding: str, skipped: int) -> bytes:
         line = skipped + _with_line_feeds(error.object[: error.start]).count(b"\n") + 1
         message = f"byte {error.object[error.start]:#04x} is not {encoding}."
         raise fault(path, f"{message} If this is text, name its --encoding.", line) from None
+    except UnicodeError:  # such as half of a character, which some encodings can spell
+        raise fault(path, f"it is not {encoding}. If this is text, name its --encoding.") from None
     if (at := data.find(0)) >= 0:
         raise fault(path, f"a zero byte: {_NO_TEXT}.", skipped + data.count(b"\n", 0, at) + 1)
     # Files that were joined keep a mark at the start of each.

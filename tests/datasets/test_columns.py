@@ -295,6 +295,8 @@ def test_arff_as_weka_reads_it(load):
 def test_fasttext_labels_that_are_joined_or_marked_otherwise(load):
     with pytest.raises(ValueError, match="'card', 'pay', and multilabel"):
         load("__label__card,__label__pay by card\n__label__card,__label__lost my card\n")
+    with pytest.raises(ValueError, match="the label has 1,000,000 characters"):
+        load(f"__label__a x\n__label__{'-' * 10**6} y\n", format="fasttext")
     for prefix in "#tag#", "__class__":
         with pytest.raises(ValueError, match=f"starts with '{prefix}'.* write __label__"):
             load(f"{prefix}card lost my card\n{prefix}pay pay by card\n")

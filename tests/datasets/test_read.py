@@ -139,6 +139,7 @@ def test_any_bytes_give_data_or_a_clear_error(write, content):
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", {}, "not text"),
         (b"a 1:1\n\x81 1:2\n", {"encoding": "utf-8"}, "line 2: byte 0x81 .* --encoding"),
         (b"u,label\n1,a\0\n2,b\n", {"encoding": "utf-8"}, "line 2: a zero byte"),
+        (b"a+2AA- 1:1\n", {"encoding": "utf-7"}, "it is not utf-7"),
         (b'[{"x": [1, 2], "y": 1}]\n', {}, "JSON"),
         (b"a 1:1\n", {"encoding": "runes"}, "--encoding 'runes'"),
         (b"a 1:1\n", {"format": "xls"}, "--format must be one of"),

@@ -137,6 +137,11 @@ def test_jsonl_has_dotted_names_and_blanks(load):
         load('{"other": 7}', like=data)
 
 
+def test_digits_that_are_stored_as_text_are_codes_with_a_note(load):
+    data = load('{"zip": "94110", "y": 0}\n{"zip": "10001", "y": 1}\n')
+    assert data.schema.features.holds == ("category",) and "stored as text" in data.notes[-1]
+
+
 @pytest.mark.parametrize("line", ['{"u": 2, "y"', "[2]", '{"u": "\\ud800"}', "[" * 10**5])
 def test_bad_jsonl_names_its_line(load, line):
     with pytest.raises(ValueError, match=r"line 2: .* Each line needs a whole object"):
@@ -147,6 +152,8 @@ def test_a_sheet_may_have_titles_margins_and_empty_neighbours(load):
     cells = {"B2": ["Survey"], "B4": ["u", "v", "kind"], "B5": [0.1, 2, "a"], "B7": [3, 4, "b"]}
     data = load(workbook({}, cells))
     assert (data.X.tolist(), data.lines.tolist()) == ([[0.1, 2], [3, 4]], [5, 7])
+    data = load(workbook({"A1": ["Read me"], "A2": ["Exported today"]}, cells))
+    assert data.y.tolist() == ["a", "b"] and "Left out the sheet 'Sheet1'" in data.notes[0]
     with pytest.raises(ValueError, match="sheets 'Sheet1', 'Sheet2' all hold data"):
         load(workbook(cells, cells))
     with pytest.raises(ValueError, match="as far out as row 1,048,576"):

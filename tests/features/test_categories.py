@@ -28,6 +28,7 @@ def names(encoder, cells):
         (["true", "false", "unknown"], [True, False], ["true", "false"]),
         (["1", "2", "many"], ["1.0", "+2", "10"], ["1", "2", None]),
         (["01", "00", "10"], [1, 0, 10], ["01", "00", "10"]),
+        (["00", "many"], ["0" * 10**6, "0" * 10**6 + "x"], ["00", None]),
         (["male", "Male", "New York"], ["MALE", "Male", "new  york"], [None, "Male", "New York"]),
     ],
 )

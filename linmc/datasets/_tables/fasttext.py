@@ -25,7 +25,7 @@ def read_fasttext(text: Text, like: Schema | None, options: ColumnOptions) -> Pa
         if not (every_line or line.strip()):
             continue
         pieces = LABEL.split(line)
-        joined = (label for word in pieces[1::2] for label in re.split(r"\W*__label__", word))
+        joined = (label for word in pieces[1::2] for label in re.split(r"\W{0,3}__label__", word))
         if len(found := list(dict.fromkeys(joined))) > 1:
             if not options.every_row:
                 shown = listed([quoted(label) for label in found])

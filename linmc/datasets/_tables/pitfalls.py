@@ -12,7 +12,7 @@ from linmc._schema.labels import near_twins
 from linmc._schema.numbers import is_number
 from linmc._schema.raw import RawColumn
 from linmc.datasets._tables.grid import Grid
-from linmc.datasets._tables.kinds import FEW_CLASSES, ID, Kind, likeliest_dates
+from linmc.datasets._tables.kinds import CODE, FEW_CLASSES, ID, Kind, likeliest_dates
 
 _AMOUNT = re.compile(r"-?[$€£¥₹] ?-?[0-9][0-9.,]*|-?[0-9][0-9.,]* ?([$€£¥₹%]|°?[A-Za-z/]{1,4})")
 
@@ -52,8 +52,11 @@ def doubts(column: RawColumn, title: str, kind: Kind) -> list[str]:
         ]
     if kind.holds not in (CATEGORY, TEXT, ID):
         return []
-    if kind == (CATEGORY, NUMBER) and not column.stated and column.has_leading_zeros():
-        return [f"Column {title} has leading zeros: read as codes, not numbers."]
+    if kind == (CATEGORY, NUMBER) and column.stated != NUMBER:
+        if column.has_leading_zeros():
+            return [f"Column {title} has leading zeros: read as codes, not numbers."]
+        if column.stated == CODE:
+            return [f"Column {title} has digits stored as text: read as codes, not numbers."]
     first = column.spelt.spellings[:100]
     amounts = [cell for cell in first if _AMOUNT.fullmatch(cell)]
     if len(amounts) > max(10, 0.9 * len(first)):
