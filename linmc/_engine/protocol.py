@@ -235,7 +235,7 @@ class Likelihood(Protocol):
     def vectors(self) -> Vectors: ...
 
     def __call__(self, w: Vector, dtype: Float) -> LogLoss:
-        """One pass. Products with dense rows are of this type, and all else is float64."""
+        """One pass. Products with dense rows may be of this type, and all else is float64."""
 
 
 class Passes(Protocol):

@@ -1,7 +1,5 @@
 """The logistic loss on a group of devices. The marginals are the gradient of log Z."""
 
-from collections.abc import Callable
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -11,7 +9,7 @@ from linmc._engine.examples import Examples
 from linmc._engine.protocol import Float, LogLoss, Vector
 
 from .backend import in_float64
-from .blocks import Block, Inputs, Sparse, as_tiles, in_tiles, pick
+from .blocks import Block, Sparse, as_tiles, in_tiles, pick
 from .devices import DeviceGroup, Kernel
 from .packing import places
 from .rows import BatchedClasses, BatchedWords
@@ -31,21 +29,21 @@ class JaxLikelihood:
         )
         self.costs = [group.split(np.append(costs, 0)[part.rows]) for part in self.sample.parts]
         self.vectors = JaxVectors(group)
-        self.is_single = {
-            t: group.share(np.bool_(t is np.float32)) for t in (np.float32, np.float64)
-        }
+        # Elsewhere matrix products are little of the time, and a second type compiles again.
+        self.is_matrix = examples.starts is None and not examples.sparse
         self.zeros = group.split(np.zeros(group.n_devices * (examples.psi.dim + 2)))
         work = examples.n_labels * (examples.n_numbers + 32 * len(examples.y))
         self.work = work / (1 if group.on_cpu else _SPEED_UP)
 
     @in_float64()
     def __call__(self, w: Vector, dtype: Float) -> LogLoss:
-        group, psi, sums = self.sample.group, self.sample.psi, self.zeros
+        group, sums = self.sample.group, self.zeros
+        static = self.sample.psi, np.dtype(dtype if self.is_matrix else float)
         for part, costs in zip(self.sample.parts, self.costs, strict=True):
             block = part.block()  # a streamed one is read while the last is at work
             if self.sample.streamed:
                 sums.block_until_ready()
-            sums = _log_loss(group, psi, (w, self.is_single[dtype]), sums, block, costs)
+            sums = _log_loss(group, static, w, sums, block, costs)
         if group.size > 1:
             return self.vectors.launch(_totals, group.share(group.total(np.asarray(sums))), w)
         return self.vectors.launch(_totals, sums, w)
@@ -71,31 +69,19 @@ def marginals(
 
 @Kernel
 def _log_loss(
-    psi: BatchedClasses | BatchedWords,
-    shared: tuple[Array, Array],
+    static: tuple[BatchedClasses | BatchedWords, np.dtype],
+    w: Array,
     sums: Array,
     block: Block,
     costs: Array,
 ) -> Array:
     """Add the gradient, the loss and the variance."""
-    w, is_single = shared
-
-    def product(function: Callable[[Array, Inputs], Array], v: Array, x: Inputs) -> Array:
-        """One program holds both types, since the rest of it takes far longer to compile."""
-        if isinstance(x, Sparse):
-            return function(v, x)
-        return jax.lax.cond(
-            is_single,
-            lambda: function(v.astype(np.float32), x.astype(np.float32)).astype(float),
-            lambda: function(v, x),
-        )
-
-    def by_rows(amounts: Array, x: Inputs) -> Array:
-        return psi.add_rows(jnp.zeros(len(w), amounts.dtype), x, amounts)
+    psi, dtype = static
 
     def add(sums: list[Array], tile: tuple[Block, Array]) -> tuple[list[Array], None]:
         (gradient, loss, variance), ((x, y), cost) = sums, tile
-        table, pairs = product(psi.table, w, x), w[psi.cells :]
+        x = x if isinstance(x, Sparse) else x.astype(dtype)
+        table, pairs = psi.table(w.astype(dtype), x).astype(float), w[psi.cells :]
         shares = cost.reshape(-1, *[1] * y.ndim) * (y >= 0)[..., None]
         truth = jnp.arange(table.shape[-1]) == y[..., None]
 
@@ -104,11 +90,8 @@ def _log_loss(
 
         leads = table - pick(table, y)[..., None]  # so that nothing large cancels
         more, (mass, by_pair) = jax.value_and_grad(total, (0, 1))(leads, pairs)
-        if isinstance(x, Sparse):
-            gradient = psi.add_rows(gradient, x, mass - shares * truth)
-        else:
-            gradient += product(by_rows, mass - shares * truth, x)
-        gradient = gradient.at[psi.cells :].add(by_pair)
+        residuals = (mass - shares * truth).astype(dtype)
+        gradient = psi.add_rows(gradient, x, residuals).at[psi.cells :].add(by_pair)
         spread = mass * (1 - mass / jnp.where(shares > 0, shares, 1))
         return [gradient, loss + more, variance + spread.sum()], None
 
