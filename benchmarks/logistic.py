@@ -16,7 +16,7 @@ from scipy.special import logsumexp
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 
 from linmc import LogisticClassifier, SequenceClassifier
-from linmc._solvers.logistic import Logistic
+from linmc._solvers.logistic.solver import Descent, Logistic
 
 from . import data, tagger, words
 from .measuring import afresh, in_release, main, seconds, table, timed
@@ -51,15 +51,22 @@ def trained(examples: tuple, name: str, C: float, **options: float) -> tuple[flo
     return timed(lambda: model.fit(*examples), repeats=0).first, model
 
 
-def fit_for(examples: tuple, name: str, C: float, passes: int) -> float:
-    return trained(examples, name, C, tol=1e-14, max_iter=passes)[0]
+def fit_for(examples: tuple, name: str, C: float, passes: int, goal: float) -> float:
+    elapsed, model = trained(examples, name, C, max_iter=passes)
+    assert model.objective_ <= goal
+    return elapsed
 
 
 def passes_to(goal: float, name: str, C: float) -> int:
-    with patch.object(Logistic, "is_done", lambda _, state: state.point.objective <= goal):
-        model = trained(sample(name), name, C)[1]
-    assert model.objective_ <= goal
-    return model.n_iter_
+    objectives, step = [], Logistic.step
+
+    def noted(solver: Logistic, state: Descent) -> Descent:
+        objectives.append((state := step(solver, state)).point.objective)
+        return state
+
+    with patch.object(Logistic, "step", noted):
+        trained(sample(name), name, C)
+    return 1 + next(n for n, objective in enumerate(objectives) if objective <= goal)
 
 
 def scikit_learn(name: str, C: float) -> tuple[float, float]:
@@ -84,8 +91,8 @@ def row(peer: Peer, name: str, C: float) -> list[object]:
     theirs, goal = peer(name, C)
     passes = passes_to(goal, name, C)
     first, later = (
-        afresh(fit_for, sample(name), name, C, passes),
-        fit_for(sample(name), name, C, passes),
+        afresh(fit_for, sample(name), name, C, passes, goal),
+        fit_for(sample(name), name, C, passes, goal),
     )
     times = map(seconds, (theirs, first, later))
     speed_up = f"{theirs / first:.1f}×, later {theirs / later:.1f}×"

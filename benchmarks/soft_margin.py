@@ -4,6 +4,7 @@ If LINMC_RELEASE is the path of a checkout of another version, `difficult` times
 """
 
 import multiprocessing
+import os
 from functools import partial
 
 import numpy as np
@@ -103,14 +104,16 @@ def default_solver() -> None:
     def row(name: str, C: float) -> list[str]:
         X, y, X_test, y_test = data.flat(name)
         model, converted = MinNormClassifier(C=C, fit_intercept=False), problem(y, sp.csr_matrix(X))
-        peers = [partial(train, converted, f"-c {C} -q{more}") for more in ("", " -m 2")]
+        peers = [
+            partial(train, converted, f"-c {C} -q{more}") for more in ("", f" -m {os.cpu_count()}")
+        ]
         times = in_turns(*peers, lambda: model.fit(X, y), turns=3)
         right = predict(y_test, sp.csr_matrix(X_test), peers[0](), "-q")[1][0] / 100
         errors = (f"{1 - share:.2%}" for share in (right, model.score(X_test, y_test)))
         return [title(name, C), *map(seconds, times), *errors]
 
     cases = {"pendigits/100": 1, "clinc150": 1, "20news": 1}
-    header = ["Data", "LIBLINEAR", "On two threads", "linmc", "LIBLINEAR's error", "linmc's"]
+    header = ["Data", "LIBLINEAR", "On every core", "linmc", "LIBLINEAR's error", "linmc's"]
     table("Against LIBLINEAR's default solver", header, map(row, cases, cases.values()))
 
 

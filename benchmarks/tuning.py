@@ -1,5 +1,6 @@
 """The time to a tuned model: what the search for C and the features adds to one fit."""
 
+import os
 import sys
 import tempfile
 from functools import partial
@@ -43,15 +44,15 @@ def liblinear() -> None:
     from liblinear.liblinearutil import predict, problem, train
 
     X, y, X_test, y_test = data.flat("20news")
-    converted = problem(y, sp.csr_matrix(X))
+    converted, how = problem(y, sp.csr_matrix(X)), f"-s 2 -m {os.cpu_count()} -q"
 
     def peer() -> object:
-        return train(converted, f"-s 2 -m 2 -q -c {train(converted, '-C -s 2 -m 2 -q')[0]}")
+        return train(converted, f"{how} -c {train(converted, f'-C {how}')[0]}")
 
     theirs, ours = timed(peer, 0), timed(lambda: MinNormClassifier(C="auto").fit(X, y), 0)
     right = predict(y_test, sp.csr_matrix(X_test), theirs.result, "-q")[1][0] / 100
     rows = [
-        ["LIBLINEAR's -C, on two threads", seconds(theirs.first), f"{1 - right:.2%}"],
+        ["LIBLINEAR's -C, on every core", seconds(theirs.first), f"{1 - right:.2%}"],
         ["linmc", seconds(ours.first), f"{1 - ours.result.score(X_test, y_test):.2%}"],
     ]
     table("A tuned model of 20news", ["Tool", "Time", "Test error"], rows)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _LARGE = 2**30  # rows × weights, from which a fit on a CPU takes about as long as JAX's compiling
 _ON_NUMBA = MapKind.CLASSES, MapKind.TABLE, MapKind.SEQUENCES
-_SMALL = 2**17  # products in a pass, up to which even a search for C ends before Numba has loaded
+_SMALL = 2**17, 2**26  # rows × weights, and × weights again: Newton's steps grow with those
 
 
 def sequential_engine(psi: Map, backend: str = "auto") -> Engine:
@@ -111,7 +111,8 @@ def has_numba() -> bool:
 
 def _is_small(examples: Examples, backend: str) -> bool:
     classes = examples.psi.map_kind is MapKind.CLASSES and not examples.mapped
-    return backend == "auto" and classes and len(examples) * examples.psi.dim <= _SMALL
+    size, dim = len(examples) * examples.psi.dim, examples.psi.dim
+    return backend == "auto" and classes and size <= _SMALL[0] and size * dim <= _SMALL[1]
 
 
 def _host() -> Engine:

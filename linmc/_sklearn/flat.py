@@ -167,7 +167,7 @@ class MinNormClassifier(RegularisedClassifier):
     support_ : array
         The row numbers of the examples kept. Alone they give the same model.
     converged_ : bool
-    backend_ : "jax" or "numba"
+    backend_ : "jax", "numba" or "host"
         The engine that ran.
     C_ : float
         The C that was used.

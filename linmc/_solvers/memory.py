@@ -7,7 +7,7 @@ import numpy as np
 
 from linmc._engine import Examples, backend_for, index_size, is_on_numba, packed_size
 
-from .logistic import n_remembered
+from .logistic import n_remembered, size_of_blocks
 from .records import Job
 from .soft import saves_weights
 
@@ -42,9 +42,10 @@ def of_hard_margin(examples: Examples) -> float:
 
 def of_logistic(examples: Examples, job: Job, n_states: int) -> float:
     weights, pairs = 8 * examples.psi.dim, n_remembered(examples, examples.n_numbers)
+    own = (14 + 2 * pairs + n_states) * weights + 2 * 8 * size_of_blocks(examples)
     if _is_without_jax(examples, job):
-        return _NUMBA + (14 + 2 * pairs + n_states) * weights + _rows(examples) / 2
-    return _JAX + 2 * _rows(examples) + (18 + 2 * pairs + n_states) * weights
+        return _NUMBA + own + _rows(examples) / 2
+    return _JAX + own + 2 * _rows(examples) + 4 * weights
 
 
 def of_perceptron(examples: Examples, job: Job, average: bool) -> float:

@@ -18,7 +18,7 @@ from linmc._solvers import Job, State
 _FOLDS = 5
 _ENOUGH_LABELS, _ENOUGH_UNITS = 1500, 200  # held out, after which no other fold is fitted
 _MOST_EXAMPLES = 50_000  # of more, a subsample is enough
-_TOL = 0.02, 0.1  # near enough to rank settings; more for sequences and gradients, whose gaps lag
+_TOL = 0.02, 0.1  # near enough to rank settings: for rows, and for sequences, whose gap lags
 
 
 class Trial(NamedTuple):
@@ -90,7 +90,7 @@ class Validation:
         """`sample` gives the examples that take part, with the features of a recipe."""
         self.sample, self.peers = lru_cache(2)(sample), peers
         self._folds, self._job = folds, replace(job, start=None, resume=False)
-        tol = max(options.tol, _TOL[options.sequential or options.learner == "logistic"])
+        tol = max(options.tol, _TOL[options.sequential and options.learner == "min-norm"])
         self._options = replace(options, tol=tol, agnostic=False)
         self._journal, self._recalled = journal, iter(journal.copy())
         self._errors: dict[Trial, np.ndarray] = {}  # of each example, while it is held out

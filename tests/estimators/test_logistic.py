@@ -33,3 +33,11 @@ def test_its_bound_needs_a_reserve():
     assert not hasattr(model, "support_")
     certified = CertifiedClassifier(model).fit(X, y)
     assert certified.risk_bound() < 1 and certified.predict_proba(X).shape == (M, 3)
+
+
+def test_the_search_climbs_where_noise_is_most_of_the_objective():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(14_000, 20)) * np.r_[0.02, np.ones(19)]
+    y = rng.random(len(X)) < 1 / (1 + np.exp(-60 * X[:, 0]))
+    tuned, best = (LogisticClassifier(C=C).fit(X[:4000], y[:4000]) for C in ("auto", 100))
+    assert tuned.score(X[4000:], y[4000:]) > best.score(X[4000:], y[4000:]) - 0.015

@@ -240,6 +240,14 @@ def test_the_blocks_of_two_classes_invert_the_hessian(form):
     )
 
 
+def test_any_start_leads_to_the_optimum():
+    (psi, X, y), rng = gaussian(0, 2000, 10, 4, noise=0.2), np.random.default_rng(0)
+    X, start = X * 10.0 ** rng.integers(-1, 3, 10), {"weights": rng.normal(size=40)}
+    fit = fit_logistic(psi, X, y, C=1, max_iter=100, job=Job(start=start))
+    assert fit.converged
+    assert fit.objective == pytest.approx(fit_logistic(psi, X, y, C=1).objective, rel=1e-4)
+
+
 def test_a_warm_start_saves_passes():
     data = gaussian(0, 500, 20, 4, noise=0.2)
     near, cold = (fit_logistic(*data, C=C, tol=1e-6) for C in (0.9, 1))

@@ -68,9 +68,10 @@ class DenseClasses:
         leads = self.values(w, 0.0)
         top = leads.max(axis=0)
         p = np.exp(leads - top)
-        p /= (total := p.sum(axis=0))
+        rest = p.sum(axis=0, where=leads < top) + ((leads == top).sum(axis=0) - 1)
+        p /= 1 + rest
         variance = (p * (1 - p)).sum(axis=0) @ self.costs
-        return LogLoss((top + np.log(total)) @ self.costs, -self.sum_of_atoms(p), variance)
+        return LogLoss((top + np.log1p(rest)) @ self.costs, -self.sum_of_atoms(p), variance)
 
     def point(self, multipliers: Multipliers) -> Point:
         mass = np.zeros(self.is_rival.shape)

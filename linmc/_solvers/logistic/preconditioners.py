@@ -14,7 +14,8 @@ from scipy.linalg import lapack
 from linmc._engine import Examples, Float, MapKind, Processes, Vector, some_rows, spectrum
 
 _MOST_IN_BLOCKS = 2**24  # numbers
-_MOST_SCORES = 2**23
+_MOST_SCORES = 2**21
+_TILE = 2**18  # inputs and scores
 _ROWS_PER_FEATURE = 8  # that are drawn for a block
 
 
@@ -40,6 +41,7 @@ class Moments:
     def __init__(self, examples: Examples, processes: Processes) -> None:
         self.basis, *self.values = spectrum(examples, processes)
         self.n_labels = examples.n_labels
+        self.greatest = max(own.max(initial=0) for own in self.values) / self.n_labels
 
     def at(self, variance: float, dtype: Float) -> Rotated:
         """Where Σ cost × p(1 − p), over the positions and labels, is this."""
@@ -62,12 +64,16 @@ class Blocks(NamedTuple):
         return (rows - rows.mean(axis=0)).ravel()[self.order]
 
 
+def size_of_blocks(examples: Examples) -> int:
+    """In numbers, or 0 where there are to be none."""
+    size = examples.psi.dim**2 // examples.n_labels
+    return size if examples.psi.map_kind is MapKind.CLASSES and size <= _MOST_IN_BLOCKS else 0
+
+
 def work_of_blocks(examples: Examples, m: float) -> float:
-    """The products that it takes to make them from so many rows; infinite where they are no use."""
-    k, width = examples.n_labels, examples.X.shape[1] + examples.constant
-    if examples.psi.map_kind is not MapKind.CLASSES or k * width**2 > _MOST_IN_BLOCKS:
-        return np.inf
-    return k * width**2 * (min(m, _ROWS_PER_FEATURE * width) / 2 + 3 * width) + 1e6 * k
+    """The products that it takes to make them from so many rows."""
+    width, size = examples.psi.dim // examples.n_labels, size_of_blocks(examples) or np.inf
+    return size * (min(m, _ROWS_PER_FEATURE * width) / 2 + 3 * width) + 1e6 * examples.n_labels
 
 
 def blocks(
@@ -76,19 +82,15 @@ def blocks(
     """At these weights. None if rounding leaves one that is not positive definite."""
     k, n, width = examples.n_labels, examples.X.shape[1], examples.psi.dim // examples.n_labels
     places = examples.to_map(np.arange(len(w))).reshape(k, width)
-    most = examples.page // n + 1 if examples.mapped else _MOST_SCORES // k
-    rows = some_rows(len(costs), most)
-    X = examples.X if len(rows) == len(costs) else examples.X[rows]
-    scores = X @ w[places[:, :n]].T + (w[places[:, n]] if examples.constant else 0)
-    p = np.exp(scores - scores.max(axis=1, keepdims=True))
-    p /= p.sum(axis=1, keepdims=True)
-    weights = p * (1 - p) * (costs[rows] * len(costs) / max(len(rows), 1) * k / (k - 1))[:, None]
+    X, rows = examples.X, some_rows(len(costs), _MOST_SCORES // k)
+    weights = _variances(examples, rows, w[places])
+    weights *= costs[rows] * len(costs) / max(len(rows), 1) * k / (k - 1)
     random, inverses = np.random.default_rng(0), np.empty((k, width, width), dtype)
-    for label, weight in enumerate(weights.T):
+    for label, weight in enumerate(weights):
         least = weight.sum() / (_ROWS_PER_FEATURE * width)  # lighter rows are drawn by chance
         drawn = np.flatnonzero(weight > least * random.random(len(weight)))
         x = np.ones((len(drawn), width), dtype)
-        x[:, :n] = X[drawn] if isinstance(X, np.ndarray) else X[drawn].toarray()
+        x[:, :n] = X[rows[drawn]] if isinstance(X, np.ndarray) else X[rows[drawn]].toarray()
         x *= np.sqrt(np.maximum(weight[drawn], least)).astype(dtype)[:, None]
         block = processes.add(x.T @ x)
         block.flat[:: width + 1] = 1 + block.diagonal() * (1 + 16 * np.finfo(dtype).eps)
@@ -98,3 +100,14 @@ def blocks(
         half = lapack.dpotri(factor, overwrite_c=True)[0]
         inverses[label] = half + np.triu(half, 1).T
     return Blocks(inverses, places, places.ravel().argsort())
+
+
+def _variances(examples: Examples, rows: np.ndarray, W: np.ndarray) -> np.ndarray:
+    """p(1 − p) for each class, in each of these rows."""
+    found, n, step = np.empty((len(W), len(rows))), examples.X.shape[1], _TILE // sum(W.shape) + 1
+    for at in range(0, len(rows), step):
+        scores = examples.X[rows[at : at + step]] @ W[:, :n].T + W[:, n:].sum(axis=1)
+        p = np.exp(scores - scores.max(axis=1, keepdims=True))
+        p /= p.sum(axis=1, keepdims=True)
+        found[:, at : at + step] = (p * (1 - p)).T
+    return found

@@ -14,10 +14,11 @@ from linmc._engine import Engine, Examples, Float, LogLoss, Scalar, Vector, Vect
 from linmc._solvers.records import Outcome, State
 
 from . import lbfgs
-from .preconditioners import Moments, Preconditioner, blocks, work_of_blocks
+from .preconditioners import Moments, Preconditioner, blocks, size_of_blocks, work_of_blocks
 
 _FLAT = 0.05  # the share of the mean curvature that is assumed: slow directions have little
 _DRIFT = 2  # the factor by which the variance may move before the moments are scaled anew
+_STEEP = 1e7  # a curvature beside which float32 loses sight of the flat directions
 _TRIALS = 20  # in a line search
 _STALL: dict[Float, int] = {np.float32: 5, np.float64: 50}  # idle passes
 
@@ -34,7 +35,7 @@ class Iterate(NamedTuple):
 class Curvature(NamedTuple):
     preconditioner: Preconditioner
     variance: float | None  # that it assumes, unless it is blocks
-    due: int  # the step at which blocks are made
+    due: float  # the step at which blocks are made
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Descent:
     curvature: Curvature | None = None
     last: tuple[lbfgs.History, Vector, Vector] | None = None  # with a step and its first gradient
     least: tuple[float, float] = (np.inf, np.inf)  # objective and gap so far
-    idle: float = 0  # passes since either fell
+    idle: float = 0  # passes since either fell; infinite once a search has failed
 
 
 class Logistic:
@@ -61,7 +62,7 @@ class Logistic:
         w, examples = np.zeros(self.examples.psi.dim), self.examples
         if np.shape(saved.get("weights", ())) == w.shape:
             w = examples.weights(saved["weights"])
-        return self._settled(Descent(self.at(self.vectors.held(w), np.float32)))
+        return self._settled(Descent(self.at(self._centred(w), np.float32)))
 
     @np.errstate(all="ignore")  # a step that is not finite fails its search
     def step(self, state: Descent) -> Descent:
@@ -127,11 +128,21 @@ class Logistic:
         """In float64, once float32 can do no more."""
         point = state.point
         finite = np.isfinite(point.objective + point.gap)
-        if point.dtype is np.float32 and (self.is_done(state) or not finite):
-            return self._settled(Descent(self.at(point.w), state.n_steps))
+        if point.dtype is np.float32 and (
+            not finite or self.is_done(state) or point.variance * self._moments.greatest > _STEEP
+        ):
+            return self._settled(Descent(self.at(self._centred(point.w)), state.n_steps))
         if not finite:
             raise ValueError("a score is not a number: scale the features down")
         return state
+
+    def _centred(self, w: Vector) -> Vector:
+        """With a sum of 0 over the classes, as at the optimum. Blocks leave that sum alone."""
+        examples, w = self.examples, np.asarray(w)
+        if size_of_blocks(examples):
+            rows = examples.to_map(w).reshape(examples.n_labels, -1)
+            w = examples.to_engine((rows - rows.mean(axis=0)).ravel())
+        return self.vectors.held(w)
 
     def _converged(self, point: Iterate) -> bool:
         return point.gap <= self.tol * point.objective
