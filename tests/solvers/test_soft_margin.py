@@ -248,6 +248,11 @@ def test_wide_data_take_few_passes(backend):
     ).converged
 
 
+def test_a_falling_objective_is_no_stall_while_the_dual_is_negative():
+    psi, X, y = gaussian(0, 400, 70, 7)
+    assert fit_min_norm(psi, np.round(50 * X), y, C=1).converged
+
+
 def test_a_single_pass_already_learns():
     psi, X, y = gaussian(0, 60, 6, 3)
     assert fit_min_norm(psi, X, y, C=0.1, max_iter=1).n_errors < 20

@@ -42,7 +42,7 @@ class Round:
     latest: Primal
     best: Primal
     method: ascent.Momentum | newton.NewtonState
-    gaps: tuple[float, ...] = ()  # relative; the least so far, after each round of this method
+    gaps: tuple[float, ...] = ()  # the least so far, after each round of this method
     converged: bool = False
 
     @cached_property
@@ -82,11 +82,14 @@ class DualSolver:
         better = agree(latest.objective < state.best.objective)
         state = Round(point, latest, latest if better else state.best, method, state.gaps)
         state = self._certified(state)  # first, lest a gap that is only rounding hide a stall
-        least = agree(min([state.gap / state.best.objective, *state.gaps[-1:]]))
+        # Sweeps go by the relative gap. That stays at 1 while the dual is negative, however well
+        # Newton's method lowers the objective.
+        unit = state.best.objective if isinstance(method, ascent.Momentum) else 1
+        least = agree(min([state.gap / unit, *state.gaps[-1:]]))
         return replace(state, gaps=(*state.gaps, least))
 
     def is_done(self, state: Round) -> bool:
-        return state.converged or self._stalled(state.gaps)
+        return state.converged or self._stalled(state)
 
     def describe(self, state: Round) -> str:
         return f"gap {state.gap / state.best.objective:.2%}"
@@ -109,7 +112,7 @@ class DualSolver:
             n_errors=int(self.processes.add(np.count_nonzero(wrong))),
             objective=best.objective,
             gap=state.gap,
-            stalled=not state.converged and self._stalled(state.gaps),
+            stalled=not state.converged and self._stalled(state),
         )
 
     def _improved(self, state: Round) -> tuple[Round, np.ndarray]:
@@ -161,8 +164,11 @@ class DualSolver:
         point = self.dual.recomputed(state.point) if state.gaps else state.point
         return Round(point, state.best, state.best, newton.NewtonState(sigma))
 
-    def _stalled(self, gaps: tuple[float, ...]) -> bool:
-        early = min(gaps, default=1) > 0.5  # with a huge feature, σ takes long to grow
+    def _stalled(self, state: Round) -> bool:
+        gaps, objective = state.gaps, self.processes.agree(state.best.objective)
+        early = (
+            min(gaps, default=np.inf) > objective / 2
+        )  # with a huge feature, σ takes long to grow
         rounds = _STALL if early or self._curvature < _IMPRECISE else _STALL // 5
         return len(gaps) > rounds and gaps[-1] > 0.99 * gaps[-1 - rounds]
 
