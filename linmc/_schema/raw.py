@@ -168,11 +168,13 @@ class Given(RawColumn):
 
     def _as_plain(self, decimal: str) -> np.ndarray | None:
         cells = self._cells
-        if self._type not in "biuf":
+        if isinstance(cells, list) or cells.dtype == object:
             cells = self._objects()
             if not all(issubclass(found, _NUMERIC) for found in set(map(type, cells))):
                 return super()._as_plain(decimal)
-        elif not isinstance(cells, list | np.ndarray):
+        elif self._type not in "biuf":
+            return super()._as_plain(decimal)
+        elif not isinstance(cells, np.ndarray):
             cells = cells.to_numpy(float, na_value=np.nan)
         try:
             values = np.asarray(cells, float)
