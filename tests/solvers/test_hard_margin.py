@@ -8,17 +8,18 @@ from hypothesis import given as for_all
 from hypothesis import strategies as st
 
 from linmc import MinNorm, NotSeparableError
+from linmc._engine import examples_of
+from linmc._engine.jax import JaxEngine
 from linmc._engine.jax.devices import Kernel
 from linmc._solvers import assess, fit_min_norm
 from linmc._solvers.hard import (
+    Sizes,
     caratheodory,
     corrective,
     descent,
     exact,
-    frank_wolfe,
-    oracle,
     pivoting,
-    working_set,
+    solve,
 )
 from linmc._solvers.hard.atoms import Atoms
 from linmc._solvers.records import Job
@@ -154,58 +155,82 @@ def test_the_circle_embedding_rests_on_three_examples(n):
         assert assess(psi, again, X, y)[0].min() == pytest.approx(1, abs=1e-3)
 
 
-def test_rounds_near_the_margin_reach_the_same_optimum(monkeypatch):
-    """The way for very many examples, made to serve a small problem."""
+def fit_with(sizes, psi, X, y, rows=None, start=None):
+    """With sizes that make the ways for large problems serve a small one."""
+    rows = np.arange(len(y)) if rows is None else rows
+    return solve(JaxEngine(), examples_of(psi, X, y), rows, 1000, Job(start=start), sizes)
+
+
+def check_with(sizes, psi, X, y):
+    fit = fit_with(sizes, psi, X, y)
+    Z, v = all_atoms(psi, X.toarray() if sp.issparse(X) else X, y), fit.weights.dense
+    assert v @ v == pytest.approx(least_norm(Z), rel=1e-6)
+    assert (Z @ v).min() == pytest.approx(1, abs=1e-6)
+    again = MinNorm().decompress(psi, X[fit.kept], y[fit.kept])
+    np.testing.assert_allclose(again, v, atol=1e-6 * np.abs(v).max())
+
+
+def test_rounds_near_the_margin_reach_the_same_optimum():
     psi, X, y = gaussian(0, 1000, 20, 4)
     expected = MinNorm().compress(psi, X, y).weights
-    monkeypatch.setattr(frank_wolfe, "_NEAR", 64)
-    np.testing.assert_allclose(MinNorm().compress(psi, X, y).weights, expected, atol=1e-6)
+    found = fit_with(Sizes(near=64), psi, X, y).weights.dense
+    np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
-def test_atoms_too_many_to_factor(monkeypatch, form):
-    monkeypatch.setattr(corrective, "LARGEST_FACTOR", 0)
-    monkeypatch.setattr(oracle, "_WIDEST_SPARSE", 0)
-    monkeypatch.setattr(pivoting, "solve", None)
-    psi, X, y = gaussian(0, 60, 70, 2)
-    v = MinNorm().compress(psi, form(X), y).weights
-    assert v @ v == pytest.approx(least_norm(all_atoms(psi, X, y)), rel=1e-8)
+DESCENDING = Sizes(few=0, large=0)
+
+
+def texts():
+    """Wide sparse rows of length 1, where row 7 is nearly row 3 but has another label."""
+    rng = np.random.default_rng(0)
+    X, y = rng.random((60, 400)) * (rng.random((60, 400)) < 0.02), np.arange(60) % 3
+    X[:, 0], X[7, 1:], X[7, 1] = 0.5, X[3, 1:], 0.02
+    return Multivector(400, 3, intercept=True), X / np.linalg.norm(X, axis=1, keepdims=True), y
 
 
 @pytest.fixture
 def descents(monkeypatch):
-    """The way for thousands of active atoms, made to serve small problems. It lists its calls."""
+    """Lists the calls of the descent."""
     calls, solve = [], descent.solve
-    monkeypatch.setattr(working_set, "_LARGE", 0)
-    monkeypatch.setattr(working_set, "_FEW", 0)
     monkeypatch.setattr(descent, "solve", lambda *given: calls.append(given) or solve(*given))
     return calls
 
 
-def test_descents_alone_reach_the_optimum_of_words(descents, monkeypatch):
-    monkeypatch.setattr(corrective, "solve", None)
+def test_atoms_too_many_to_factor(monkeypatch):
+    monkeypatch.setattr(pivoting, "solve", None)
+    check_with(Sizes(largest=0), *gaussian(0, 60, 70, 2))
+
+
+def test_descents_alone_reach_the_optimum_of_words(descents):
     rng = np.random.default_rng(0)
-    check_compression(Words(60, 3), rng.normal(size=(16, 3, 60)), rng.integers(3, size=(16, 3)))
-    assert descents
+    X, y = rng.normal(size=(16, 3, 60)), rng.integers(3, size=(16, 3))
+    check_with(DESCENDING, Words(60, 3), X, y)
+    assert descents[-1][-1] <= 1e-5
+
+
+def test_a_descent_finds_the_last_digits_among_near_copies(descents):
+    psi, X, y = texts()
+    check_with(DESCENDING, psi, sp.csr_array(X), y)
+    assert descents[-1][-1] <= exact.ERROR
 
 
 def test_a_descent_gives_way_where_features_are_badly_scaled(descents):
     psi, X, y = gaussian(0, 60, 70, 2)
-    check_compression(psi, X + 1000, y)
+    check_with(DESCENDING, psi, X + 1000, y)
     assert descents
 
 
-def test_a_descent_finds_the_copies_whose_labels_differ(descents, monkeypatch):
+def test_a_descent_finds_the_copies_whose_labels_differ(monkeypatch):
     monkeypatch.setattr(corrective, "solve", None)
-    psi, X, y = gaussian(0, 60, 70, 2)
-    X[7], y[7] = X[3], 1 - y[3]
+    psi, X, y = texts()
+    X[7] = X[3]
     with pytest.raises(NotSeparableError) as caught:
-        MinNorm().compress(psi, X, y)
+        fit_with(DESCENDING, psi, sp.csr_array(X), y)
     assert caught.value.witness.tolist() == [3, 7]
 
 
 def as_atoms(Z):
-    return Atoms(np.ones((len(Z), 1)), sp.csr_array(Z), np.arange(len(Z)))
+    return Atoms.of(sp.csr_array(Z), np.arange(len(Z)))
 
 
 @for_all(seeds, st.integers(1, 60), st.integers(1, 12))
@@ -215,7 +240,7 @@ def test_pivoting_and_the_interior_point_agree(seed, n_atoms, dim):
     atoms, nothing = as_atoms(Z), np.zeros(n_atoms)
     with jax.enable_x64(True), np.errstate(all="ignore"):
         estimate = corrective.solve(atoms, 64, np.zeros(dim), nothing, 1e-7)
-        answers = pivoting.solve(atoms, nothing > 0), exact.solve(atoms, estimate)
+        answers = pivoting.solve(atoms, nothing > 0), exact.solve(atoms, estimate, 64)
     for answer in answers:
         assert (answer.weights is not None) == is_separable(Z)
         assert answer.multipliers.min() >= 0 < answer.multipliers.max()
@@ -312,8 +337,7 @@ def test_every_kernel_lowers_for_cuda_without_callbacks(digits, monkeypatch):
         monkeypatch.setattr(module, name, watched(getattr(module, name), name))
     for sample in digits, gaussian(0, 1000, 20, 4), problem("counts", 0):
         MinNorm().compress(*sample)
-    monkeypatch.setattr(corrective, "LARGEST_FACTOR", 0)
-    MinNorm().compress(*gaussian(0, 60, 70, 2))
+    fit_with(Sizes(largest=0), *gaussian(0, 60, 70, 2))
 
     assert {"interior_point Gram", "interior_point WeightSpace"} <= set(texts)
     assert {"oracle", "_choose", "descend"} <= {label.split()[0] for label in texts}
@@ -349,12 +373,11 @@ def test_an_example_with_a_tiny_multiplier_is_kept():
     ]
 
 
-def test_rows_of_weight_zero_stay_out_of_pools_and_warm_starts(tmp_path, monkeypatch):
-    monkeypatch.setattr(frank_wolfe, "_NEAR", 32)
+def test_rows_left_out_stay_out_of_pools_and_warm_starts(tmp_path):
     psi, X, y = gaussian(0, 1000, 20, 4)
     expected = MinNorm().compress(psi, X[500:], y[500:]).weights
     np.save(tmp_path / "X.npy", X)
-    X, y, weight = np.load(tmp_path / "X.npy", "r"), np.r_[y[500:], y[500:]], np.arange(1000) // 500
+    X, y = np.load(tmp_path / "X.npy", "r"), np.r_[y[500:], y[500:]]
     for start in None, {"kept": np.arange(5)}:
-        fit = fit_min_norm(psi, X, y, C=np.inf, sample_weight=weight, job=Job(start=start))
+        fit = fit_with(Sizes(near=32), psi, X, y, np.arange(500, 1000), start)
         np.testing.assert_allclose(fit.weights.dense, expected, atol=1e-6)

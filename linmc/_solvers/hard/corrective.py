@@ -14,9 +14,9 @@ from jax import Array
 from linmc._engine.jax import leaf, round_up
 
 from .atoms import Atoms
+from .sizes import USUAL
 from .systems import Gram, System, WeightSpace
 
-LARGEST_FACTOR = 8192  # the order of the largest matrix that is factored
 USUAL_SIZE = 512  # atoms
 _MOST_STEPS = 50
 _DIVERGED = 1e20  # 1/margin², in units of the atoms
@@ -89,9 +89,9 @@ def solve(
     atoms: Atoms, size: int, w: np.ndarray, multipliers: np.ndarray, goal: float
 ) -> Approximation:
     """Improve on the last weights and multipliers. The atoms are padded to `size` or more."""
-    (k, n), unit = (atoms.signs.shape[1], atoms.x.shape[1]), atoms.squares.mean() + 1e-200
-    tiled = atoms.factored and size > USUAL_SIZE and k * n - n <= min(size, LARGEST_FACTOR)
-    order = ladder(k * n if isinstance(atoms.x, np.ndarray) else len(atoms.columns), 16)
+    (k, n), unit = (atoms.k, atoms.x.shape[1]), atoms.squares.mean() + 1e-200
+    tiled = size > USUAL_SIZE and can_tile(atoms, size)
+    order = ladder(len(atoms.columns) if atoms.sparse else k * n, 16)
     places, start = np.arange(len(atoms)), None
     system: System
     if tiled:
@@ -136,17 +136,27 @@ def ladder(size: int, least: int = 64) -> int:
     return round_up(int(size), steps=2 if size <= 2048 else 4)
 
 
+def can_tile(atoms: Atoms, size: int) -> bool:
+    """Whether they are dense rows of classes, with a weight space of this order at most."""
+    order = (atoms.k - 1) * atoms.x.shape[1]
+    return atoms.factored and not atoms.sparse and order <= min(size, USUAL.largest)
+
+
 def _tiles(atoms: Atoms, size: int) -> tuple[WeightSpace, np.ndarray]:
     """The atoms sorted by their pair of labels and padded to whole tiles, and their places."""
-    k, n = atoms.signs.shape[1], atoms.x.shape[1]
-    truth, rival, n_pairs = atoms.signs.argmax(axis=1), atoms.signs.argmin(axis=1), k * (k - 1) // 2
+    k, n = atoms.k, atoms.x.shape[1]
+    (truth, rival), n_pairs = atoms.labels.T, k * (k - 1) // 2
     tile = round_up(size // (4 * n_pairs) + 1)
     n_tiles = min((size + n_pairs * (tile - 1)) // tile, size)
     keys = np.minimum(truth, rival) * k + np.maximum(truth, rival)
-    spare, ranks = -np.bincount(keys) % tile, np.argsort(np.argsort(keys, kind="stable"))
-    places = ranks + (spare.cumsum() - spare)[keys]
-    x, pairs = np.zeros((n_tiles * tile, n)), np.full(n_tiles, k * k - 1)
-    x[places], pairs[places // tile] = atoms.x[atoms.at] * np.sign(rival - truth)[:, None], keys
+    spare, places = -np.bincount(keys) % tile, np.empty(len(keys), int)
+    places[np.argsort(keys * len(keys) + np.arange(len(keys)))] = np.arange(len(keys))
+    places += (spare.cumsum() - spare)[keys]
+    sources, signs = np.zeros((2, n_tiles * tile), int)
+    pairs = np.full(n_tiles, k * k - 1)
+    sources[places], signs[places], pairs[places // tile] = atoms.at, np.sign(rival - truth), keys
+    x = atoms.x.take(sources, axis=0)
+    x *= signs.astype(float)[:, None]
     (a, b), one_hot = np.divmod(pairs, k), np.eye(k, k - 1)
     edges = np.where(b < k - 1, a * (k - 1) + b, k * k).astype(np.uint32)
     x, metric = x.reshape(n_tiles, tile, n), np.eye(k - 1) - 1 / k

@@ -1,41 +1,43 @@
 """A corrective step for many atoms, which needs no factorisation.
 
-It is block-coordinate descent on the dual, min ½‖Zᵀλ‖² − Σλ over λ ≥ 0, in small random batches.
-A batch has far less curvature than all the atoms together, so it takes far longer steps. Sweeps
-have momentum, which restarts when one goes uphill (O'Donoghue and Candès, 2015).
+It is block-coordinate descent on the dual, min ½‖Zᵀλ‖² − Σλ over λ ≥ 0, in small batches. A batch
+has far less curvature than all the atoms together, so it takes far longer steps. Near copies would
+take thousands of sweeps to settle, so they share a batch, which takes many steps on its own Gram
+matrix. Sweeps have momentum, which restarts when one goes uphill (O'Donoghue and Candès, 2015).
+
+An example of classes moves the multipliers of all its rivals at once, whether in hand or not.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import scipy.sparse as sp
 from jax import Array
 
 from linmc._engine.jax import leaf, round_up, take
 
 from .atoms import Atoms
+from .batches import BATCH, Batches, arrange, products
 from .corrective import Approximation, padded
 
 _SWEEPS = 200  # at most, for each digit of the goal
-_BATCH = 32  # atoms
-_RUN = 8  # entries of a sparse atom that are summed at once, since a scatter is dear
 _N_ORDERS = 61
+_MOST_STEPS, _MEAN_STEPS = 128, 8  # in a visit to a batch
 
 
-class _Batches(NamedTuple):
-    """Along the first axis. An atom is a few runs, and a run adds `values` to some rows of w."""
-
-    indices: Array  # run × entry
-    values: Array  # run × entry × the length of a row
-    owners: Array  # the atom of each run
-    steps: Array  # for each atom, 1 / (‖atom‖² × the batch's curvature); 0 for padding
+class _Problem(NamedTuple):
+    batches: Batches
+    labels: Array | None  # batch × row × label: whether it is the true one; None for whole atoms
+    orders: Array  # of the batches in use, which come first
+    n_batches: Array
+    n_rows: Array
 
 
 class _Point(NamedTuple):
-    multipliers: Array
-    w: Array
+    multipliers: Array  # batch × row × rival
+    w: Array  # feature × label
 
 
 class _Sweeps(NamedTuple):
@@ -49,29 +51,32 @@ class _Sweeps(NamedTuple):
 
 
 @jax.jit
-def descend(batches: _Batches, orders: Array, start: _Sweeps, goal: float) -> _Sweeps:
-    def sweep(now: _Sweeps) -> _Sweeps:
-        def visit(point: _Point, j: Array) -> tuple[_Point, Array]:
-            (indices, values, owners, steps), old = take((batches, point.multipliers), j)
-            rows, steps = point.w.at[indices], steps / now.damping
-            terms = (rows.get(mode="promise_in_bounds") * values).reshape(len(owners), -1)
-            sums = terms @ jnp.ones(terms.shape[1])  # on a CPU, thrice as quick as a sum
-            excess = jnp.full_like(old, -1).at[owners].add(sums, mode="promise_in_bounds")
-            change = -jnp.minimum(steps * excess, old)
-            amounts = change.at[owners].get(mode="promise_in_bounds")[:, None, None]
-            w = rows.add(amounts * values, mode="promise_in_bounds")
-            residuals = jnp.where(steps > 0, change / steps, 0)
-            return _Point(point.multipliers.at[j].set(old + change), w), residuals
+def descend(problem: _Problem, start: _Sweeps, goal: float) -> _Sweeps:
+    grams = products(problem.batches, len(start.last.w))
+    sizes, counts = _steps(grams, problem.n_batches)
 
-        new, residuals = jax.lax.scan(
-            visit, now.ahead, orders[now.n_sweeps.astype(int) % len(orders)]
-        )
+    def sweep(now: _Sweeps) -> _Sweeps:
+        order = problem.orders[now.n_sweeps.astype(int) % _N_ORDERS]
+
+        def visit(i: Array, state: tuple[_Point, Array]) -> tuple[_Point, Array]:
+            (multipliers, w), squares = state
+            given = problem.batches, problem.labels, grams, sizes, counts, now.ahead.multipliers
+            batch, labels, gram, size, count, old = take(given, order[i])
+            size, scores = size / now.damping, batch.scores(w)
+            new = _improved(old, scores, labels, gram, size, count)
+            off = jnp.where(size > 0, jnp.maximum(_shortfalls(scores, labels), -old / size), 0)
+            w = batch.added(w, _amounts(new - old, labels))
+            return _Point(multipliers.at[order[i]].set(new), w), squares + jnp.vdot(off, off)
+
+        new, squares = jax.lax.fori_loop(0, problem.n_batches, visit, (now.ahead, jnp.zeros(())))
         value = new.multipliers.sum() - jnp.vdot(new.w, new.w) / 2
         uphill = (value < now.value - 1e-13 * abs(now.value)) & (now.n_sweeps > 0)
-        age = jnp.where(uphill, 0, now.age + 1)
+        # Near the end the value has too few digits, but a sweep against the momentum still shows.
+        moves = (new.multipliers - point.multipliers for point in (now.ahead, now.last))
+        age = jnp.where(uphill | (jnp.vdot(*moves) < 0), 0, now.age + 1)
         ahead = jax.tree.map(lambda a, b: a + age / (age + 3) * (a - b), new, now.last)
         damping = now.damping * jnp.where(uphill & (now.age < 3), 1.5, 1)  # momentum is not why
-        error = jnp.sqrt(jnp.mean(residuals**2))
+        error = jnp.sqrt(squares / problem.n_rows)
         return _Sweeps(new, ahead, value, age, damping, error, now.n_sweeps + 1)
 
     def goes_on(now: _Sweeps) -> Array:
@@ -82,50 +87,102 @@ def descend(batches: _Batches, orders: Array, start: _Sweeps, goal: float) -> _S
     return jax.lax.while_loop(goes_on, sweep, start)
 
 
-def solve(atoms: Atoms, multipliers: np.ndarray, size: int, goal: float) -> Approximation:
+def _steps(grams: Array, n_batches: Array) -> tuple[Array, Array]:
+    """The size of each row's steps, which is 0 for padding, and how many each batch takes."""
+    squares = jnp.diagonal(grams, axis1=1, axis2=2)[..., None]
+    scales = jnp.where(squares > 0, squares**-0.5, 0)
+    spectra = jnp.linalg.eigvalsh(scales * grams * scales.mT)
+    most, least = spectra[:, -1], jnp.where(spectra > 1e-9, spectra, 1).min(axis=1)
+    extra = jnp.clip(2 * jnp.sqrt(most / least) - 4, 0, _MOST_STEPS)
+    counts = 1 + (extra * jnp.minimum(1, _MEAN_STEPS * n_batches / (extra.sum() + 1))).astype(int)
+    curvatures = jnp.maximum(jnp.where(counts > 2, most, 0.7 * most), 1)
+    return scales**2 / curvatures[:, None, None], counts
+
+
+def _improved(
+    old: Array, scores: Array, labels: Array | None, gram: Array, size: Array, count: Array
+) -> Array:
+    """A batch's multipliers after `count` projected gradient steps, with momentum."""
+
+    def step(i: Array, pair: tuple[Array, Array]) -> tuple[Array, Array]:
+        last, ahead = pair
+        new = ahead + size * _shortfalls(scores + gram @ _amounts(ahead - old, labels), labels)
+        new = jnp.maximum(new if labels is None else _levelled(new, ahead, labels), 0)
+        return new, new + i / (i + 3) * (new - last)
+
+    return jax.lax.fori_loop(0, count, step, (old, old))[0]
+
+
+def _levelled(new: Array, old: Array, labels: Array) -> Array:
+    """Each rival's step lifts the true label for all, so each is lowered by the sum of all steps.
+
+    That sum counts no multiplier as below zero, and Newton's method finds it.
+    """
+    total = old.sum(axis=1, keepdims=True)
+    lifted = jnp.where(labels, -jnp.inf, new + total)
+
+    def newton(_: int, level: Array) -> Array:
+        above, ones = lifted > level, jnp.ones((labels.shape[1], 1))
+        return jnp.where(above, lifted, 0) @ ones / (1 + above @ ones)
+
+    return lifted - jax.lax.fori_loop(0, 3, newton, total)
+
+
+def _shortfalls(scores: Array, labels: Array | None) -> Array:
+    """1 less each atom's margin."""
+    if labels is None:
+        return 1 - scores
+    own = jnp.where(labels, scores, 0).sum(axis=1, keepdims=True)
+    return jnp.where(labels, 0, 1 - own + scores)
+
+
+def _amounts(multipliers: Array, labels: Array | None) -> Array:
+    """How much of each row these add to each label's weights."""
+    if labels is None:
+        return multipliers
+    return jnp.where(labels, multipliers.sum(axis=1, keepdims=True), -multipliers)
+
+
+def solve(
+    atoms: Atoms, multipliers: np.ndarray, size: int, goal: float
+) -> tuple[Atoms, Approximation]:
     """Improve on these multipliers until the error is `goal`, or the sweeps are spent.
 
-    The atoms are padded to `size`, a multiple of the batch.
+    There is space for `size` rows of x. The atoms come back with those of any new rivals.
     """
-    rng = np.random.default_rng(0)
-    places, w = rng.permutation(size)[: len(atoms)], atoms.combine(multipliers)
-    some = atoms[np.sort(np.argsort(places)[:_BATCH])]
-    curvature = 0.7 * np.linalg.eigvalsh(some.gram() / np.sqrt(np.outer(*[some.squares] * 2)))[-1]
-    steps, start = np.zeros((2, size // _BATCH, _BATCH))
-    steps.flat[places], start.flat[places] = 1 / (max(curvature, 1) * atoms.squares), multipliers
-    if atoms.factored:
-        runs, rows = _dense_runs(atoms, places, size), w.reshape(atoms.signs.shape[1], -1)
-    else:
-        runs = _sparse_runs(sp.csr_array(atoms.x)[:, atoms.columns], places, size)
-        rows = padded(w[atoms.columns], round_up(len(atoms.columns)))[:, None]
-    orders, point = rng.random((_N_ORDERS, len(steps))).argsort(), _Point(leaf(start), leaf(rows))
-    value = max(multipliers.sum() - w @ w / 2, 0)
+    x, w = atoms.x, atoms.combine(multipliers)
+    weights = w.reshape(atoms.k, -1).T
+    if not isinstance(x, np.ndarray):
+        used = np.flatnonzero(np.bincount(x.indices))
+        if round_up(len(used)) < x.shape[1]:
+            x, weights = x[:, used], padded(weights[used], round_up(len(used)), atoms.k)
+    batches, places = arrange(x, size, atoms.factored)
+    shape, n_batches = (len(batches[0]), BATCH, atoms.k), places.max() // BATCH + 1
+    cells = places[atoms.at, None] * atoms.k + atoms.labels
+    start, labels = np.zeros(shape), np.zeros(shape, bool)
+    start.put(cells[:, -1], multipliers)
+    labels.put(cells[:, 0], True)
+    orders = padded(
+        np.random.default_rng(0).random((_N_ORDERS, n_batches)).argsort(), _N_ORDERS, shape[0]
+    )
+    counts = map(leaf, (orders, np.array(n_batches), np.array(len(places))))
+    problem = _Problem(batches, leaf(labels) if atoms.factored else None, *counts)
+    point, value = _Point(leaf(start), leaf(weights)), max(multipliers.sum() - w @ w / 2, 0)
     first = _Sweeps(point, point, *map(leaf, np.array([value, 0, 1, np.inf, 0])))
-    found = descend(_Batches(*map(leaf, (*runs, steps))), orders, first, np.float64(goal))
-    multipliers, error = jax.device_get((found.last.multipliers, found.error))
-    multipliers = multipliers.flat[places]
-    return Approximation(atoms.combine(multipliers), multipliers, multipliers > 0, float(error))
+    found = descend(problem, first, np.float64(goal))
+    table, error = jax.device_get((found.last.multipliers, found.error))
+    table = table.reshape(-1, atoms.k)[places]
+    if atoms.factored:
+        atoms = _with_rivals(atoms, table > 0)
+    multipliers = table[atoms.at, atoms.labels[:, -1]]
+    return atoms, Approximation(
+        atoms.combine(multipliers), multipliers, multipliers > 0, float(error)
+    )
 
 
-def _dense_runs(atoms: Atoms, places: np.ndarray, size: int) -> list[np.ndarray]:
-    """One run for each atom: x in its label's row, and −x in its rival's."""
-    indices, values = np.zeros((size, 2), np.uint32), np.zeros((size, 2, atoms.x.shape[1]))
-    indices[places] = np.c_[atoms.signs.argmax(axis=1), atoms.signs.argmin(axis=1)]
-    values[places] = atoms.x[atoms.at, None] * [[1], [-1]]
-    owners = np.arange(size, dtype=np.uint32) % _BATCH
-    return [a.reshape(-1, _BATCH, *a.shape[1:]) for a in (indices, values, owners)]
-
-
-def _sparse_runs(Z: sp.csr_array, places: np.ndarray, size: int) -> list[np.ndarray]:
-    lengths, counts = np.diff(Z.indptr), np.zeros((size // _BATCH, _BATCH), int)
-    counts.flat[places] = -(-lengths // _RUN)
-    most = max(counts.sum(axis=1).max(), 1.2 * _BATCH * counts.sum() / len(places))  # once full
-    shape = len(counts), round_up(int(most), steps=2), _RUN
-    firsts = counts.cumsum(axis=1) - counts + shape[1] * np.arange(len(counts))[:, None]
-    at = np.arange(Z.nnz) + np.repeat(firsts.flat[places] * _RUN - Z.indptr[:-1], lengths)
-    indices, values = np.zeros(shape, np.uint32), np.zeros((*shape, 1))
-    owners = np.zeros(shape[:2], np.uint32)
-    indices.put(at, Z.indices)
-    values.put(at, Z.data)
-    owners.put(at // _RUN, np.repeat(places % _BATCH, lengths))
-    return [indices, values, owners]
+def _with_rivals(atoms: Atoms, wanted: np.ndarray) -> Atoms:
+    """With the atoms of a mask, which has a row for each example and a column for each rival."""
+    truths = np.zeros(len(wanted), int)
+    truths[atoms.at], wanted[atoms.at, atoms.labels[:, 1]] = atoms.labels[:, 0], True
+    at, rivals = np.nonzero(wanted)
+    return replace(atoms, at=at, labels=np.column_stack([truths[at], rivals]))

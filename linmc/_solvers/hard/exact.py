@@ -11,19 +11,28 @@ import scipy.sparse as sp
 from scipy.linalg import cho_solve, lapack
 from scipy.sparse.linalg import LinearOperator, cg
 
-from . import caratheodory, corrective, pivoting
-from .atoms import DENSE, ROUNDING, ZERO, Answer, Atoms
+from . import caratheodory, pivoting
+from .atoms import DENSE, ROUNDING, SLACK, ZERO, Answer, Atoms
+from .corrective import Approximation
 
+ERROR = 1e-11  # of an estimate that may pass the check as it is
 _DEPENDENT = 1e-12  # a squared distance from the span of other atoms, in units of the atom's own
-_CHEAP = 512  # atoms, among which a witness is worth seeking however unlikely
+_CHEAP = 512  # atoms, whose factor is worth having however little it may bring
 
 
-def solve(atoms: Atoms, estimate: corrective.Approximation, pivots: bool = True) -> Answer | None:
-    """An optimum of at most d atoms, or a witness of d + 1; or None, if neither can be had."""
+def solve(
+    atoms: Atoms, estimate: Approximation, largest: int, pivots: bool = True
+) -> Answer | None:
+    """An optimum of at most d atoms, or a witness of d + 1; or None, if neither can be had.
+
+    Gram matrices of an order above `largest` are left to conjugate gradients.
+    """
     _, multipliers, active, error = estimate
-    answer = _optimum(atoms, multipliers, active) if error <= (1e-3 if pivots else 1e-5) else None
+    answer = _optimum(atoms, estimate, largest) if error <= (1e-3 if pivots else 1e-5) else None
     for least in 1e-2, 1e-9:  # a few atoms in conflict soon stand out, and make a better witness
-        answer = answer or _witness(atoms, multipliers * (multipliers > least * multipliers.max()))
+        answer = answer or _witness(
+            atoms, multipliers * (multipliers > least * multipliers.max()), largest
+        )
     if answer or not pivots:
         return answer
     # Whether there is a witness does not depend on the columns' units, but rounding does.
@@ -31,21 +40,25 @@ def solve(atoms: Atoms, estimate: corrective.Approximation, pivots: bool = True)
         answer = pivoting.solve(atoms.equilibrated() if scaled else atoms, active)
         if answer and answer.weights is not None:
             return None if scaled else answer
-        if answer and (answer := _witness(atoms, answer.multipliers)):
+        if answer and (answer := _witness(atoms, answer.multipliers, largest)):
             return answer
     return None
 
 
-def _optimum(atoms: Atoms, multipliers: np.ndarray, active: np.ndarray) -> Answer | None:
+def _optimum(atoms: Atoms, estimate: Approximation, largest: int) -> Answer | None:
     """Give the active atoms margin 1, mend the guess a few times, and check optimality."""
+    _, multipliers, active, error = estimate
     for _ in range(8):
         if not active.any():
             break
         held, mine = atoms[active], multipliers[active]
-        (inverse, coordinates), w = _factor(held), held.combine(mine)
-        for _ in range(4):
-            change = inverse(1 - held.margins(w))
-            mine, w = mine + change, w + held.combine(change)
+        w, coordinates = held.combine(mine), None
+        ready = error <= ERROR and _CHEAP < len(held) <= len(w)  # at most d, as promised
+        if not ready or abs(1 - held.margins(w)).max() > SLACK / 2:
+            inverse, coordinates = _factor(held, largest)
+            for _ in range(4):
+                change = inverse(1 - held.margins(w))
+                mine, w = mine + change, w + held.combine(change)
         multipliers = np.zeros(len(atoms))
         multipliers[active] = mine
         excess, allowed = atoms.margins(w) - 1, atoms.tolerance(w) / 2
@@ -59,7 +72,7 @@ def _optimum(atoms: Atoms, multipliers: np.ndarray, active: np.ndarray) -> Answe
     return None
 
 
-def _witness(atoms: Atoms, multipliers: np.ndarray) -> Answer | None:
+def _witness(atoms: Atoms, multipliers: np.ndarray, largest: int) -> Answer | None:
     """Refine multipliers that diverge to a combination that is zero in every column's own units."""
     chosen = np.flatnonzero(multipliers > 0)
     mine = multipliers[chosen] / multipliers[chosen].sum()
@@ -67,7 +80,7 @@ def _witness(atoms: Atoms, multipliers: np.ndarray) -> Answer | None:
         held = atoms[chosen].equilibrated()
         if not len(chosen) or (len(chosen) > _CHEAP and abs(held.combine(mine)).max() > 1e-3):
             return None
-        inverse, coordinates = _factor(held)
+        inverse, coordinates = _factor(held, largest)
         for _ in range(4):
             if abs(rest := held.combine(mine)).max() > ROUNDING:
                 mine = mine - inverse(held.margins(rest))
@@ -84,9 +97,11 @@ def _witness(atoms: Atoms, multipliers: np.ndarray) -> Answer | None:
     return Answer(np.bincount(chosen, mine, len(atoms)), None)
 
 
-def _factor(atoms: Atoms) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray | None]:
+def _factor(
+    atoms: Atoms, largest: int
+) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray | None]:
     """A solver for the Gram matrix; and the atoms' coordinates in a basis, if they are too many."""
-    if corrective.LARGEST_FACTOR < len(atoms) <= len(atoms.columns):  # at most d, as promised
+    if largest < len(atoms) <= len(atoms.columns):  # at most d, as promised
         ridge, jacobi = 1e-9 * atoms.squares, sp.diags_array(1 / atoms.squares)
         gram = LinearOperator(jacobi.shape, lambda v: atoms.margins(atoms.combine(v)) + ridge * v)
         return lambda b: cg(gram, b, rtol=1e-3, maxiter=2000, M=jacobi)[0], None

@@ -17,9 +17,9 @@ from linmc.maps import Words
 from ..driver import run
 from ..records import Fit, Job, NotSeparableError, Outcome, PrecisionError, State
 from . import oracle
+from .sizes import USUAL, Sizes
 from .working_set import WorkingSet
 
-_NEAR = 2**15  # examples near the margin, on which a large sample's rounds run between passes
 _GROWTH = 4  # of the examples in view, so that about 3d atoms fall short (Clarkson, JACM 1995)
 _ONE_LETTER = -64.0  # a loss that leaves only the rivals with one wrong letter
 _SHORT = 1e-5  # by which rounding may leave a model's margin short of 1
@@ -40,13 +40,14 @@ class Correction(NamedTuple):
 class FrankWolfe:
     """The first process holds the working set, and tells the others what came of it."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, sizes: Sizes) -> None:
+        self.sizes = sizes
         self.sample, self.examples, self.group = sample, sample.examples, sample.group
-        sizes = self.group.stack([len(self.examples), sample.members.sum()])
-        self.n_examples, self.n_members = map(int, sizes.sum(axis=0))
-        self.first_row = int(sizes[: self.group.rank, 0].sum())
+        counts = self.group.stack([len(self.examples), sample.members.sum()])
+        self.n_examples, self.n_members = map(int, counts.sum(axis=0))
+        self.first_row = int(counts[: self.group.rank, 0].sum())
         streamed = self.group.add(sample.streamed)
-        self.large = self.n_members > (2 if streamed else 8) * _NEAR * self.group.size
+        self.large = self.n_members > (2 if streamed else 8) * sizes.near * self.group.size
         # The atom of a word with several wrong letters is about the sum of theirs, so asks less.
         self.loss = _ONE_LETTER if isinstance(self.examples.psi, Words) else 0.0
 
@@ -55,14 +56,14 @@ class FrankWolfe:
         w = self.group.add(_least_squares(sample)) / self.group.size
         self.factored = none.factored
         w = w if none.factored else examples.to_engine(w)
-        self.working = WorkingSet(none, w, self.n_members)
-        now = Correction(w, none.rows, self.working.n_wanted)
-        if self.group.add((kept := self._mask(saved.get("kept", none.rows))).sum()):
+        self.working = WorkingSet(none, w, self.n_members, self.sizes)
+        now = Correction(w, none.examples, self.working.n_wanted)
+        if self.group.add((kept := self._mask(saved.get("kept", none.examples))).sum()):
             return self._settle(now, sample.subset(kept))
         n_rows = self.n_members
         if self.large:
             lots = np.where(sample.members, np.random.default_rng(0).random(len(examples)), np.inf)
-            sample, n_rows = sample.subset(_lowest(lots)), _NEAR * self.group.size
+            sample, n_rows = sample.subset(self._lowest(lots)), self.sizes.near * self.group.size
         view = now.size / 2 / n_rows
         while view < (2 if self.large else 0.5):
             now, view = self._correct(self._pass(now, sample, view), rough=True), view * _GROWTH
@@ -72,7 +73,7 @@ class FrankWolfe:
         if offer := now.offer:
             many, now = now.n_short > now.size // 4, self._correct(now)
             if offer.margins is not None and many:
-                near = _lowest(offer.margins) | self._mask(now.kept)
+                near = self._lowest(offer.margins) | self._mask(now.kept)
                 now = self._settle(now, self.sample.subset(near))
         return self._pass(now, self.sample)
 
@@ -143,6 +144,12 @@ class FrankWolfe:
             raise NotSeparableError(kept)
         return Correction(w, kept, size, bool(exact), bool(stable))
 
+    def _lowest(self, values: np.ndarray) -> np.ndarray:
+        """A mask of as many as count as near the margin."""
+        chosen, n = np.zeros(len(values), bool), self.sizes.near
+        chosen[np.argpartition(values, n)[:n] if len(values) > n else ...] = True
+        return chosen
+
     def _mask(self, rows: np.ndarray) -> np.ndarray:
         """This process's examples among the job's `rows`."""
         mask, mine = np.zeros(len(self.examples), bool), rows - self.first_row
@@ -151,16 +158,28 @@ class FrankWolfe:
 
 
 @in_float64()
-def solve(engine: JaxEngine, examples: Examples, rows: np.ndarray, max_iter: int, job: Job) -> Fit:
+def solve(
+    engine: JaxEngine,
+    examples: Examples,
+    rows: np.ndarray,
+    max_iter: int,
+    job: Job,
+    sizes: Sizes = USUAL,
+) -> Fit:
     with np.errstate(all="ignore"):
-        return run(FrankWolfe(Sample(examples, engine.processes, rows)), engine, max_iter, job)
+        return run(
+            FrankWolfe(Sample(examples, engine.processes, rows), sizes), engine, max_iter, job
+        )
 
 
 def _least_squares(sample: Sample) -> np.ndarray:
-    """First weights, from a rough regression on the labels: far better rivals than those of 0."""
+    """First weights, from a rough regression on the labels: far better rivals than those of 0.
+
+    Classes with no more rows than features keep most of their examples, so gain nothing by it.
+    """
     examples, rows = sample.examples, np.flatnonzero(sample.members)
     w, k, n = np.zeros(examples.psi.dim), examples.n_labels, examples.X.shape[-1]
-    if not (examples.row_wise and len(rows) > 64):
+    if not (examples.row_wise and len(rows) > max(64, n * (examples.starts is None))):
         return w
     most = min(len(rows), 2048, max(len(part.rows) for part in sample.parts))
     some = examples.take(np.random.default_rng(0).choice(rows, most, replace=False))
@@ -171,16 +190,9 @@ def _least_squares(sample: Sample) -> np.ndarray:
     return w if np.isfinite(w).all() else np.zeros_like(w)
 
 
-def _lowest(values: np.ndarray) -> np.ndarray:
-    """A mask of the lowest `_NEAR` values."""
-    chosen = np.zeros(len(values), bool)
-    chosen[np.argpartition(values, _NEAR)[:_NEAR] if len(values) > _NEAR else ...] = True
-    return chosen
-
-
 def _precision_error(examples: Examples) -> PrecisionError:
     if not (examples.row_wise and len(examples)):
         return PrecisionError()
-    sizes = abs(examples.X[:: -(-examples.X.shape[0] // _NEAR)].astype(float)).max(axis=0)
+    sizes = abs(examples.X[:: -(-examples.X.shape[0] // USUAL.near)].astype(float)).max(axis=0)
     sizes = sizes.toarray().ravel() if examples.sparse else sizes
     return PrecisionError(int(sizes.argmax()), float(sizes.max()))

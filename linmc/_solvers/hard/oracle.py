@@ -44,14 +44,17 @@ class _Choice(NamedTuple):
     violations: Array  # 1 less the margin; −inf where there were too few examples with a rival
     place: Array  # within the device's share
     found: Array | Sparse  # the rivals, if those will do, or else the atoms
+    felt: Array | None = None  # which entries of those atoms are not zero
 
 
 def no_atoms(examples: Examples) -> Atoms:
     """None, in the form in which this sample's are kept."""
     dim, classes = examples.psi.dim, examples.row_wise and examples.starts is None
-    k = examples.n_labels if classes and not (examples.sparse and dim > _WIDEST_SPARSE) else 1
-    x = np.zeros((0, dim // k)) if k > 1 or dim <= _SHORT else sp.csr_array((0, dim))
-    return Atoms(np.zeros((0, k)), x, np.zeros(0, np.int64))
+    k, rows = examples.n_labels if classes else 1, np.zeros(0, np.int64)
+    if k == 1:
+        return Atoms.of(np.zeros((0, dim)) if dim <= _SHORT else sp.csr_array((0, dim)), rows)
+    form = sp.csr_array if examples.sparse and dim > _WIDEST_SPARSE else np.zeros
+    return Atoms.of(form((0, dim // k)), rows, np.zeros((0, 2), int), k)
 
 
 def ask(
@@ -104,7 +107,10 @@ def _choose(
     index = jax.lax.top_k(jnp.where(jnp.isnan(keys), jnp.inf, keys), n)[1]  # NaN has no order
     keys = keys[index]
     block, rivals = take((block, rivals), index)
-    return _Choice(keys, index, rivals if factored else psi.atoms(block, rivals))
+    if factored:
+        return _Choice(keys, index, rivals)
+    atoms = psi.atoms(block, rivals)
+    return _Choice(keys, index, atoms, (atoms.values != 0) & (keys > -jnp.inf)[:, None])
 
 
 def _atoms(choice: _Choice, shares: np.ndarray, examples: Examples, like: Atoms) -> Atoms:
@@ -113,33 +119,44 @@ def _atoms(choice: _Choice, shares: np.ndarray, examples: Examples, like: Atoms)
     index = np.reshape(choice.place, (len(shares), -1))
     rows, width = np.take_along_axis(shares, index, 1).ravel()[real], like.x.shape[1]
     if not isinstance(choice.found, Sparse):
-        order, labels = np.argsort(rows), np.eye(examples.n_labels)
+        order = np.argsort(rows)
         rows, rivals = rows[order], np.asarray(choice.found)[real][order]
-        x = examples.X[rows].toarray() if examples.sparse else np.asarray(examples.X[rows])
-        x = np.c_[x, np.ones(len(x))] if examples.constant else x.astype(float, copy=False)
-        return Atoms(labels[examples.y[rows]] - labels[rivals], x, rows)
-    felt = (choice.found.values != 0) & real[:, None]
-    atom, entry = np.divmod(np.flatnonzero(felt), felt.shape[1])
-    indices, values = (np.asarray(array)[atom, entry] for array in choice.found)
-    atom, signs = real.cumsum()[atom] - 1, np.ones((len(rows), 1))
-    if isinstance(like.x, np.ndarray):
-        x = np.bincount(atom * width + indices, values, len(rows) * width).astype(float)
-        return Atoms(signs, x.reshape(-1, width), rows)
-    matrix = sp.csr_array((values, (atom.astype(np.int32), indices)), (len(rows), width))
+        labels = np.column_stack([examples.y[rows], rivals]).astype(int)
+        return Atoms.of(_inputs(examples, rows, like.sparse), rows, labels, like.k)
+    assert choice.felt is not None
+    entries, length = np.flatnonzero(choice.felt), choice.felt.shape[1]
+    indices, values = (np.asarray(array).take(entries) for array in choice.found)
+    ends = np.searchsorted(entries, length * np.append(np.flatnonzero(real), len(real)))
+    matrix = sp.csr_array((values, indices, ends.astype(np.int32)), (len(rows), width))
+    if not like.sparse:
+        return Atoms.of(matrix.toarray(), rows)
+    matrix.sum_duplicates()
     matrix.eliminate_zeros()  # where repeated indices cancel
-    return Atoms(signs, matrix, rows)
+    return Atoms.of(matrix, rows)
+
+
+def _inputs(examples: Examples, rows: np.ndarray, sparse: bool) -> np.ndarray | sp.csr_array:
+    """These rows of X in float64, with the constant feature."""
+    x, ones = examples.X[rows], np.ones((len(rows), 1))
+    if sparse:
+        x = sp.hstack([x, sp.csr_array(ones)], format="csr") if examples.constant else x
+        x = sp.csr_array(x, dtype=float)
+        x.eliminate_zeros()
+        return x
+    x = x.toarray() if examples.sparse else np.asarray(x)
+    return np.hstack([x, ones]) if examples.constant else x.astype(float, copy=False)
 
 
 def _gathered(atoms: Atoms, sample: Sample) -> Atoms:
-    """The atoms of all processes, with the job's row numbers."""
+    """The atoms of all processes, one for each example, with the job's row numbers."""
     group, x = sample.group, atoms.x
     if group.size == 1:
         return atoms
-    rows = atoms.rows + group.stack(len(sample.examples))[: group.rank].sum()
+    rows = atoms.examples + group.stack(len(sample.examples))[: group.rank].sum()
     if isinstance(x, np.ndarray):
-        return Atoms(*group.join(atoms.signs, x, rows))
-    signs, rows, *entries, counts = group.join(
-        atoms.signs, rows, x.data, x.indices, np.diff(x.indptr)
-    )
-    ends = np.append(0, counts.cumsum())
-    return Atoms(signs, sp.csr_array((*entries, ends), (len(rows), x.shape[1])), rows)
+        labels, rows, x = group.join(atoms.labels, rows, x)
+    else:
+        given = atoms.labels, rows, x.data, x.indices, np.diff(x.indptr)
+        labels, rows, *entries, counts = group.join(*given)
+        x = sp.csr_array((*entries, np.append(0, counts.cumsum())), (len(rows), x.shape[1]))
+    return Atoms.of(x, rows, labels, atoms.k)

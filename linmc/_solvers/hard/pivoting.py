@@ -107,7 +107,7 @@ def _checked(atoms: Atoms, Z: np.ndarray, multipliers: np.ndarray, v: np.ndarray
     # Sorting and pivoting keep large columns' rounding out of small ones (Cox and Higham, 1998).
     q, again.r, order = scipy.linalg.qr(Z[members].T[by_size], mode="economic", pivoting=True)
     again.q, again.members = q[np.argsort(by_size)], members[order]
-    both = np.zeros((2, atoms.signs.shape[1], atoms.x.shape[1]))
+    both = np.zeros((2, atoms.k, atoms.x.shape[1]))
     both.reshape(2, -1)[:, atoms.columns] = v, again.weights(Z)
     if atoms.factored:  # the rows sum to zero, and a large column leaks its rounding into that sum
         both -= both.mean(axis=1, keepdims=True)

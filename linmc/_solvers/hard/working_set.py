@@ -8,39 +8,41 @@ from linmc._engine import one_blas_thread
 from linmc._engine.jax import round_up
 
 from . import corrective, descent, exact
-from .atoms import Answer, Atoms
+from .atoms import Answer, Atoms, first_copies
 from .corrective import USUAL_SIZE, Approximation, ladder
+from .sizes import Sizes
 
 _TIGHT = 1e-7  # the error at which an interior point shows which atoms are active
 _SETTLED = 1e-5  # and at which a descent does
-_FEW = 64  # atoms, whose exact answer costs less than another pass
-_LARGE = 1024  # the order from which a factorisation costs far more than a product
+_ROOMY = 8  # weights for each active atom, from which a descent soon finds the last digits too
 
 
 class WorkingSet:
     """Atoms, with the weights and multipliers of the last corrective step on them."""
 
-    def __init__(self, none: Atoms, w: np.ndarray, n_examples: int) -> None:
+    def __init__(self, none: Atoms, w: np.ndarray, n_examples: int, sizes: Sizes) -> None:
         self.atoms, self.prints, self.multipliers = none, np.zeros(0, np.int64), np.zeros(0)
-        self.w, self.n_examples = w, n_examples
+        self.w, self.n_examples, self.sizes = w, n_examples, sizes
         self.estimate = Approximation(w, self.multipliers, self.multipliers > 0, np.inf)
         self.answer: Answer | None = None  # the estimate, made exact
         self.lost = False  # whether rounding prevented that
         self.loosest, self.stalled = 1.0, False
         self.n_wanted = self._size(0)  # from a pass
         # Where factors would be dear, descents are tried first, for as long as they succeed.
-        self.descends = min(len(w), n_examples) > _LARGE and self.n_wanted <= USUAL_SIZE
+        self.descends = min(len(w), n_examples) > self.sizes.large and self.n_wanted <= USUAL_SIZE
         if self.descends:
-            self.n_wanted = ladder(min(len(w), n_examples, corrective.LARGEST_FACTOR) // 2)
+            self.n_wanted = ladder(min(len(w), n_examples, self.sizes.largest) // 2)
+        self.capacity = 3 * self.n_wanted  # of a descent: few sizes, since each compiles
 
     def kept(self) -> np.ndarray:
-        return np.unique(self.atoms.rows[self.multipliers > 0])
+        return np.unique(self.atoms.examples[self.atoms.at[self.multipliers > 0]])
 
     def consider(self, offered: Atoms) -> int:
         """Note the atoms that are not in hand, once each. Returns how many fall short."""
-        prints = offered.fingerprints()
-        first = np.sort(np.unique(prints, return_index=True)[1])  # hashes differ from run to run
-        fresh = first[~np.isin(prints[first], self.prints, assume_unique=True)]
+        prints, n_old = offered.fingerprints(), len(self.prints)
+        fresh = first_copies(np.append(self.prints, prints))[n_old:] == n_old + np.arange(
+            len(prints)
+        )
         self.new, self.new_prints = offered[fresh], prints[fresh]
         allowed = self.new.tolerance(self.w) if self.answer else _TIGHT
         self.new_margins = self.new.margins(self.w)
@@ -54,20 +56,22 @@ class WorkingSet:
         dropped = not ready and self._admit(n_active)
         many = self.n_short > max(n_active / 50, 4)
         goal = min(self.loosest, 1.0 if rough else 0.3 if many else _TIGHT)
-        atoms, largest = self.atoms, corrective.LARGEST_FACTOR
+        atoms, largest = self.atoms, self.sizes.largest
         empty = atoms.squares == 0
-        if not np.isfinite(atoms.squares).all() or len(atoms[empty].columns):
+        if not np.isfinite(atoms.squares).all() or (empty.any() and len(atoms[empty].columns)):
             raise ValueError("the squares of the features overflow or vanish: scale the features")
         huge = len(atoms) > largest and len(atoms.columns) > largest
-        with one_blas_thread() if min(len(atoms), len(self.w)) <= _LARGE else nullcontext():
+        with (
+            one_blas_thread() if min(len(atoms), len(self.w)) <= self.sizes.large else nullcontext()
+        ):
             if not len(atoms):
                 self.answer = Answer(self.multipliers, np.zeros_like(self.w))
             elif empty.any():  # it is a witness by itself
                 self.answer = Answer(np.bincount([empty.argmax()], [1.0], len(atoms)), None)
-            elif huge or (self.descends and len(atoms) > _FEW):
-                self._descend()
+            elif huge or (self.descends and len(atoms) > self.sizes.few):
+                self._descend(many)
             else:
-                self._factor(0.0 if ready or len(atoms) <= _FEW else goal, ready)
+                self._factor(0.0 if ready or len(atoms) <= self.sizes.few else goal, ready)
         if self.answer:
             self.multipliers, w, _ = self.answer
             self.w = self.w if w is None else w
@@ -87,17 +91,29 @@ class WorkingSet:
             given = self.atoms, self._size(len(self.atoms)), self.w, self.multipliers
             self.estimate = corrective.solve(*given, max(goal, _TIGHT))
         settles = goal < _TIGHT or not self.estimate.error <= goal
-        self.answer = exact.solve(self.atoms, self.estimate) if settles else None
+        self.answer = (
+            exact.solve(self.atoms, self.estimate, self.sizes.largest) if settles else None
+        )
         self.lost = settles and self.answer is None
 
-    def _descend(self) -> None:
+    def _descend(self, many: bool) -> None:
         """Remove most of the error that the new atoms bring; or, if they bring none, settle."""
         violations = (1 - self.atoms.margins(self.w)).clip(0, 1)
-        goal = max(0.2 * np.sqrt(np.mean(violations**2)), _SETTLED)
-        goal = goal if self.n_short else np.clip(self.estimate.error / 10, 1e-12, _SETTLED)
-        self.estimate = descent.solve(self.atoms, self.multipliers, self._capacity(0), goal)
-        settles = goal <= _SETTLED or not self.estimate.error <= goal
-        self.answer = exact.solve(self.atoms, self.estimate, pivots=False) if settles else None
+        n_active = np.count_nonzero(self.multipliers)
+        roomy = self.sizes.large < n_active < len(self.w) / _ROOMY
+        final = exact.ERROR if roomy else _SETTLED
+        goal = max((0.2 if many else 0.03) * np.sqrt(np.mean(violations**2)), final)
+        goal = goal if self.n_short else np.clip(self.estimate.error / 10, 1e-12, final)
+        size = min(self.capacity, self.n_examples if self.atoms.factored else np.inf)
+        atoms, self.estimate = descent.solve(self.atoms, self.multipliers, int(size), goal)
+        if atoms is not self.atoms:
+            self.atoms, self.prints = atoms, atoms.fingerprints()
+        settles = not self.n_short or not self.estimate.error <= goal
+        self.answer = (
+            exact.solve(self.atoms, self.estimate, self.sizes.largest, pivots=False)
+            if settles
+            else None
+        )
         self.descends &= self.answer is not None or not settles
 
     def _admit(self, n_active: int) -> bool:
@@ -108,8 +124,9 @@ class WorkingSet:
         n_old = len(self.atoms)
         n_safe = n_old if self.stalled and self.answer else int(1.05 * n_active)
         if self.descends:
-            size = self._capacity(n_safe)
-            n_safe = size - self.n_wanted
+            self.capacity = max(self.capacity, round_up(n_safe + self.n_wanted, steps=2))
+            size = min(self.capacity, n_safe + max(n_active // 8, 8 * self.n_short))
+            n_safe = max(n_safe, size - self.n_wanted)
         else:
             size = self._size(n_safe + min(self.n_short, n_active // 4 + 1))
             n_safe, self.n_wanted = max(n_safe, size // 2), max(self._size(0), ladder(size // 4))
@@ -122,16 +139,12 @@ class WorkingSet:
         self.multipliers = np.append(self.multipliers[old], np.zeros(len(new)))
         return len(old) < n_old
 
-    def _capacity(self, n_atoms: int) -> int:
-        """For a descent: slots for so many atoms and a pass's, in one of very few sizes."""
-        return round_up(max(n_atoms + self.n_wanted, 3 * self.n_wanted, len(self.atoms)), steps=2)
-
     def _size(self, n_atoms: int) -> int:
         """Slots for so many atoms; or more, to save rounds, if weight space makes them cheap."""
         size = ladder(max(n_atoms, min(USUAL_SIZE, 2 * self.n_examples)))
-        k, n = self.atoms.signs.shape[1], self.atoms.x.shape[1]
-        likely = max(size, min(self.n_examples // 16, _LARGE))  # to be active
-        if not (self.atoms.factored and k * n - n <= min(likely, corrective.LARGEST_FACTOR)):
+        k, n = self.atoms.k, self.atoms.x.shape[1]
+        likely = max(size, min(self.n_examples // 16, self.sizes.large))  # to be active
+        if not corrective.can_tile(self.atoms, likely):
             return size
         # Forming the matrix may cost about as much as factoring it.
         ample = min((k * n - n) * np.clip((k - 1) ** 2 / 8, 1.4, 8), 2 * self.n_examples)
