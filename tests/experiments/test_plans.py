@@ -181,7 +181,16 @@ def test_public_data_sets_join_as_points(data_dir):
     assert shapes == {"digits": (1797, 64), "dna": (2000, 180)}
 
 
-@pytest.mark.parametrize("name", ["collins", "erm-gap"])
-def test_the_runs_reach_many_labels(name):
-    for quick, n in (True, 10), (False, 16):
-        assert max(_plans.plan_of(name, Settings(quick=quick)).panels[0].sizes) >= n
+@pytest.mark.parametrize(
+    ("name", "reach"),
+    [
+        ("collins", (10, 16)),
+        ("erm-gap", (10, 16)),
+        ("compression-size", (64, 4096)),
+        ("ocr", (256, 4096)),
+    ],
+)
+def test_the_runs_reach_far_enough_to_show_a_curve(name, reach):
+    for quick, n in zip((True, False), reach, strict=True):
+        sizes = _plans.plan_of(name, Settings(quick=quick)).panels[0].sizes
+        assert len(sizes) >= 3 and max(sizes) >= n

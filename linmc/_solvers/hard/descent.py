@@ -121,11 +121,16 @@ def _levelled(new: Array, old: Array, labels: Array) -> Array:
     total = old.sum(axis=1, keepdims=True)
     lifted = jnp.where(labels, -jnp.inf, new + total)
 
-    def newton(_: int, level: Array) -> Array:
+    def newton(level: Array) -> Array:
         above, ones = lifted > level, jnp.ones((labels.shape[1], 1))
         return jnp.where(above, lifted, 0) @ ones / (1 + above @ ones)
 
-    return lifted - jax.lax.fori_loop(0, 3, newton, total)
+    _, level = jax.lax.while_loop(  # after the first step the level only rises, k times at most
+        lambda pair: (pair[1] > pair[0]).any(),
+        lambda pair: (pair[1], jnp.maximum(pair[1], newton(pair[1]))),
+        (jnp.full_like(total, -jnp.inf), newton(total)),
+    )
+    return lifted - level
 
 
 def _shortfalls(scores: Array, labels: Array | None) -> Array:
@@ -154,8 +159,9 @@ def solve(
     weights = w.reshape(atoms.k, -1).T
     if not isinstance(x, np.ndarray):
         used = np.flatnonzero(np.bincount(x.indices))
-        if round_up(len(used)) < x.shape[1]:
-            x, weights = x[:, used], padded(weights[used], round_up(len(used)), atoms.k)
+        width = round_up(max(len(used), size * x.nnz // (4 * x.shape[0])))  # which seldom changes
+        if width < x.shape[1]:
+            x, weights = x[:, used], padded(weights[used], width, atoms.k)
     batches, places = arrange(x, size, atoms.factored)
     shape, n_batches = (len(batches[0]), BATCH, atoms.k), places.max() // BATCH + 1
     cells = places[atoms.at, None] * atoms.k + atoms.labels

@@ -184,7 +184,8 @@ def _least_squares(sample: Sample) -> np.ndarray:
     most = min(len(rows), 2048, max(len(part.rows) for part in sample.parts))
     some = examples.take(np.random.default_rng(0).choice(rows, most, replace=False))
     X, targets = some.X.astype(float), np.eye(k)[some.y[:-1]] - 1 / k
-    moments = LinearOperator((n * k,) * 2, lambda v: X.T @ (X @ v.reshape(n, k)), dtype=float)
+    left, right = (X.T @ X, np.eye(n)) if n <= 16 * k and not examples.sparse else (X.T, X)
+    moments = LinearOperator((n * k,) * 2, lambda v: left @ (right @ v.reshape(n, k)), dtype=float)
     found = cg(moments, (X.T @ targets).ravel(), maxiter=12)[0]
     w[: k * (n + examples.constant)].reshape(k, -1)[:, :n] = 5 * found.reshape(n, k).T
     return w if np.isfinite(w).all() else np.zeros_like(w)

@@ -29,7 +29,8 @@ class WorkingSet:
         self.loosest, self.stalled = 1.0, False
         self.n_wanted = self._size(0)  # from a pass
         # Where factors would be dear, descents are tried first, for as long as they succeed.
-        self.descends = min(len(w), n_examples) > self.sizes.large and self.n_wanted <= USUAL_SIZE
+        n_atoms = n_examples * max(none.k - 1, 1)
+        self.descends = min(len(w), n_atoms) > self.sizes.large and self.n_wanted <= USUAL_SIZE
         if self.descends:
             self.n_wanted = ladder(min(len(w), n_examples, self.sizes.largest) // 2)
         self.capacity = 3 * self.n_wanted  # of a descent: few sizes, since each compiles

@@ -32,7 +32,7 @@ _FILES = {"dna": "dna/dna.scale.gz"}  # the separable flat sets under $LINMC_DAT
 
 def plan(settings: Settings) -> Plan:
     fixed, quick = f"d = {_FIXED_DIMENSION}", settings.quick
-    dimensions = [16, 32, 64] if quick else [2**i for i in range(4, 11)]
+    dimensions = [16, 32, 64] if quick else [2**i for i in range(4, 13)]
 
     def panel(name: str, title: str, x_name: str, run: Run, sizes: Sequence[float]) -> Panel:
         per_x = x_name == "dimension d"
