@@ -4,7 +4,7 @@ If LINMC_RELEASE is the path of a checkout of another version, that is timed too
 
     export LINMC_RELEASE=$(mktemp -d)
     git archive 205825d | tar -x -C "$LINMC_RELEASE"
-    python -m benchmarks.hard_margin [cvxpy] [large] [words] [wide]
+    python -m benchmarks.hard_margin [cvxpy] [large] [words] [wide] [text]
 """
 
 import json
@@ -20,14 +20,14 @@ import jax
 import numpy as np
 import scipy.sparse as sp
 
-from linmc import MinNorm, maps
+from linmc import MinNorm, NotSeparableError, maps
 from linmc._engine.jax.devices import Kernel
 from linmc._engine.jax.sample import Sample
 from linmc._solvers.hard import corrective, descent
 from linmc.datasets import make_separable, make_words
 
 from . import data
-from .measuring import afresh, in_release, main, peak_gigabytes, seconds, table, timed
+from .measuring import afresh, in_release, in_turns, main, peak_gigabytes, seconds, table, timed
 
 Name = str | tuple[int, int, int]
 Arrays = np.ndarray | list[np.ndarray]
@@ -41,7 +41,7 @@ _CLOCKED = [
 _IN_RELEASE = """
 import json, pickle, sys, time
 import jax, numpy as np
-from linmc import MinNorm, maps
+from linmc import MinNorm, NotSeparableError, maps
 kind, sizes, X, y, repeats = pickle.load(sys.stdin.buffer)
 times = []
 for _ in range(1 + repeats):
@@ -174,5 +174,43 @@ def wide() -> None:
     _at_scale("wide", repeats=0)
 
 
+def uncontradicted(X: sp.csr_matrix, y: np.ndarray) -> np.ndarray:
+    """The rows that have no copy with another label."""
+    keys = [(row.indices.tobytes(), row.data.round(12).tobytes()) for row in X]
+    n_labels = Counter(key for key, _ in set(zip(keys, y, strict=True)))
+    return np.flatnonzero([n_labels[key] == 1 for key in keys])
+
+
+def on_news(clean: bool) -> list[str]:
+    X, y = (part[::2] for part in data.flat("20news")[:2])
+    rows = uncontradicted(X, y) if clean else np.arange(len(y))
+    psi, X, y = maps.Multivector(X.shape[1], 20), X[rows], y[rows]
+
+    def hard() -> str:
+        try:
+            result = MinNorm().compress(psi, X, y)
+        except NotSeparableError as error:
+            return f"a witness of {len(error.witness)}"
+        scores = X @ result.weights.reshape(20, -1).T
+        own = np.arange(20) == y[:, None]
+        least = (scores[own] - np.where(own, -np.inf, scores).max(axis=1)).min()
+        return f"{len(result.kept):,} kept, least margin {least:.9f}"
+
+    def soft() -> None:
+        MinNorm(C=1).compress(psi, X, y)
+
+    first, _ = timed(hard, repeats=0), soft()
+    later, yardstick = in_turns(hard, soft, turns=3)
+    cells = [f"{len(y):,}, {'without' if clean else 'with'} contradictions", first.result]
+    times = f"{seconds(first.first)}, {seconds(later)}"
+    return [*cells, times, seconds(yardstick), f"{later / yardstick:.0f}"]
+
+
+def text() -> None:
+    header = ["Rows", "Result", "First call, later", "A soft margin, C = 1", "Soft margins"]
+    rows = (afresh(on_news, clean) for clean in (True, False))
+    table("Hard margin on half of 20news, as tf-idf", header, rows)
+
+
 if __name__ == "__main__":
-    main(cvxpy, large, words, wide)
+    main(cvxpy, large, words, wide, text)

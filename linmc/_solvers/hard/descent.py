@@ -18,13 +18,13 @@ from jax import Array
 
 from linmc._engine.jax import leaf, round_up, take
 
+from . import steps
 from .atoms import Atoms
 from .batches import BATCH, Batches, arrange, products
 from .corrective import Approximation, padded
 
 _SWEEPS = 200  # at most, for each digit of the goal
 _N_ORDERS = 61
-_MOST_STEPS, _MEAN_STEPS = 128, 8  # in a visit to a batch
 
 
 class _Problem(NamedTuple):
@@ -53,7 +53,7 @@ class _Sweeps(NamedTuple):
 @jax.jit
 def descend(problem: _Problem, start: _Sweeps, goal: float) -> _Sweeps:
     grams = products(problem.batches, len(start.last.w))
-    sizes, counts = _steps(grams, problem.n_batches)
+    sizes, counts = steps.plan(grams, problem.n_batches)
 
     def sweep(now: _Sweeps) -> _Sweeps:
         order = problem.orders[now.n_sweeps.astype(int) % _N_ORDERS]
@@ -63,9 +63,9 @@ def descend(problem: _Problem, start: _Sweeps, goal: float) -> _Sweeps:
             given = problem.batches, problem.labels, grams, sizes, counts, now.ahead.multipliers
             batch, labels, gram, size, count, old = take(given, order[i])
             size, scores = size / now.damping, batch.scores(w)
-            new = _improved(old, scores, labels, gram, size, count)
-            off = jnp.where(size > 0, jnp.maximum(_shortfalls(scores, labels), -old / size), 0)
-            w = batch.added(w, _amounts(new - old, labels))
+            new = steps.improved(old, scores, labels, gram, size, count)
+            off = jnp.where(size > 0, jnp.maximum(steps.shortfalls(scores, labels), -old / size), 0)
+            w = batch.added(w, steps.amounts(new - old, labels))
             return _Point(multipliers.at[order[i]].set(new), w), squares + jnp.vdot(off, off)
 
         new, squares = jax.lax.fori_loop(0, problem.n_batches, visit, (now.ahead, jnp.zeros(())))
@@ -85,67 +85,6 @@ def descend(problem: _Problem, start: _Sweeps, goal: float) -> _Sweeps:
         return (now.error > goal) & hopeful & (now.n_sweeps < -_SWEEPS * jnp.log10(goal))
 
     return jax.lax.while_loop(goes_on, sweep, start)
-
-
-def _steps(grams: Array, n_batches: Array) -> tuple[Array, Array]:
-    """The size of each row's steps, which is 0 for padding, and how many each batch takes."""
-    squares = jnp.diagonal(grams, axis1=1, axis2=2)[..., None]
-    scales = jnp.where(squares > 0, squares**-0.5, 0)
-    spectra = jnp.linalg.eigvalsh(scales * grams * scales.mT)
-    most, least = spectra[:, -1], jnp.where(spectra > 1e-9, spectra, 1).min(axis=1)
-    extra = jnp.clip(2 * jnp.sqrt(most / least) - 4, 0, _MOST_STEPS)
-    counts = 1 + (extra * jnp.minimum(1, _MEAN_STEPS * n_batches / (extra.sum() + 1))).astype(int)
-    curvatures = jnp.maximum(jnp.where(counts > 2, most, 0.7 * most), 1)
-    return scales**2 / curvatures[:, None, None], counts
-
-
-def _improved(
-    old: Array, scores: Array, labels: Array | None, gram: Array, size: Array, count: Array
-) -> Array:
-    """A batch's multipliers after `count` projected gradient steps, with momentum."""
-
-    def step(i: Array, pair: tuple[Array, Array]) -> tuple[Array, Array]:
-        last, ahead = pair
-        new = ahead + size * _shortfalls(scores + gram @ _amounts(ahead - old, labels), labels)
-        new = jnp.maximum(new if labels is None else _levelled(new, ahead, labels), 0)
-        return new, new + i / (i + 3) * (new - last)
-
-    return jax.lax.fori_loop(0, count, step, (old, old))[0]
-
-
-def _levelled(new: Array, old: Array, labels: Array) -> Array:
-    """Each rival's step lifts the true label for all, so each is lowered by the sum of all steps.
-
-    That sum counts no multiplier as below zero, and Newton's method finds it.
-    """
-    total = old.sum(axis=1, keepdims=True)
-    lifted = jnp.where(labels, -jnp.inf, new + total)
-
-    def newton(level: Array) -> Array:
-        above, ones = lifted > level, jnp.ones((labels.shape[1], 1))
-        return jnp.where(above, lifted, 0) @ ones / (1 + above @ ones)
-
-    _, level = jax.lax.while_loop(  # after the first step the level only rises, k times at most
-        lambda pair: (pair[1] > pair[0]).any(),
-        lambda pair: (pair[1], jnp.maximum(pair[1], newton(pair[1]))),
-        (jnp.full_like(total, -jnp.inf), newton(total)),
-    )
-    return lifted - level
-
-
-def _shortfalls(scores: Array, labels: Array | None) -> Array:
-    """1 less each atom's margin."""
-    if labels is None:
-        return 1 - scores
-    own = jnp.where(labels, scores, 0).sum(axis=1, keepdims=True)
-    return jnp.where(labels, 0, 1 - own + scores)
-
-
-def _amounts(multipliers: Array, labels: Array | None) -> Array:
-    """How much of each row these add to each label's weights."""
-    if labels is None:
-        return multipliers
-    return jnp.where(labels, multipliers.sum(axis=1, keepdims=True), -multipliers)
 
 
 def solve(
@@ -168,10 +107,8 @@ def solve(
     start, labels = np.zeros(shape), np.zeros(shape, bool)
     start.put(cells[:, -1], multipliers)
     labels.put(cells[:, 0], True)
-    orders = padded(
-        np.random.default_rng(0).random((_N_ORDERS, n_batches)).argsort(), _N_ORDERS, shape[0]
-    )
-    counts = map(leaf, (orders, np.array(n_batches), np.array(len(places))))
+    orders = np.random.default_rng(0).random((_N_ORDERS, n_batches)).argsort()
+    counts = map(leaf, (padded(orders, _N_ORDERS, shape[0]), n_batches, np.array(len(places))))
     problem = _Problem(batches, leaf(labels) if atoms.factored else None, *counts)
     point, value = _Point(leaf(start), leaf(weights)), max(multipliers.sum() - w @ w / 2, 0)
     first = _Sweeps(point, point, *map(leaf, np.array([value, 0, 1, np.inf, 0])))
@@ -181,9 +118,8 @@ def solve(
     if atoms.factored:
         atoms = _with_rivals(atoms, table > 0)
     multipliers = table[atoms.at, atoms.labels[:, -1]]
-    return atoms, Approximation(
-        atoms.combine(multipliers), multipliers, multipliers > 0, float(error)
-    )
+    w = atoms.combine(multipliers)
+    return atoms, Approximation(w, multipliers, multipliers > 0, float(error))
 
 
 def _with_rivals(atoms: Atoms, wanted: np.ndarray) -> Atoms:

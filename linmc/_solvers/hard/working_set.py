@@ -41,9 +41,8 @@ class WorkingSet:
     def consider(self, offered: Atoms) -> int:
         """Note the atoms that are not in hand, once each. Returns how many fall short."""
         prints, n_old = offered.fingerprints(), len(self.prints)
-        fresh = first_copies(np.append(self.prints, prints))[n_old:] == n_old + np.arange(
-            len(prints)
-        )
+        firsts = first_copies(np.append(self.prints, prints))[n_old:]
+        fresh = firsts == n_old + np.arange(len(offered))
         self.new, self.new_prints = offered[fresh], prints[fresh]
         allowed = self.new.tolerance(self.w) if self.answer else _TIGHT
         self.new_margins = self.new.margins(self.w)
@@ -57,22 +56,20 @@ class WorkingSet:
         dropped = not ready and self._admit(n_active)
         many = self.n_short > max(n_active / 50, 4)
         goal = min(self.loosest, 1.0 if rough else 0.3 if many else _TIGHT)
-        atoms, largest = self.atoms, self.sizes.largest
+        atoms, (few, large, largest, _) = self.atoms, self.sizes
         empty = atoms.squares == 0
         if not np.isfinite(atoms.squares).all() or (empty.any() and len(atoms[empty].columns)):
             raise ValueError("the squares of the features overflow or vanish: scale the features")
         huge = len(atoms) > largest and len(atoms.columns) > largest
-        with (
-            one_blas_thread() if min(len(atoms), len(self.w)) <= self.sizes.large else nullcontext()
-        ):
+        with one_blas_thread() if min(len(atoms), len(self.w)) <= large else nullcontext():
             if not len(atoms):
                 self.answer = Answer(self.multipliers, np.zeros_like(self.w))
             elif empty.any():  # it is a witness by itself
                 self.answer = Answer(np.bincount([empty.argmax()], [1.0], len(atoms)), None)
-            elif huge or (self.descends and len(atoms) > self.sizes.few):
+            elif huge or (self.descends and len(atoms) > few):
                 self._descend(many)
             else:
-                self._factor(0.0 if ready or len(atoms) <= self.sizes.few else goal, ready)
+                self._factor(0.0 if ready or len(atoms) <= few else goal, ready)
         if self.answer:
             self.multipliers, w, _ = self.answer
             self.w = self.w if w is None else w
@@ -92,9 +89,7 @@ class WorkingSet:
             given = self.atoms, self._size(len(self.atoms)), self.w, self.multipliers
             self.estimate = corrective.solve(*given, max(goal, _TIGHT))
         settles = goal < _TIGHT or not self.estimate.error <= goal
-        self.answer = (
-            exact.solve(self.atoms, self.estimate, self.sizes.largest) if settles else None
-        )
+        self.answer = self._exact(pivots=True) if settles else None
         self.lost = settles and self.answer is None
 
     def _descend(self, many: bool) -> None:
@@ -105,17 +100,16 @@ class WorkingSet:
         final = exact.ERROR if roomy else _SETTLED
         goal = max((0.2 if many else 0.03) * np.sqrt(np.mean(violations**2)), final)
         goal = goal if self.n_short else np.clip(self.estimate.error / 10, 1e-12, final)
-        size = min(self.capacity, self.n_examples if self.atoms.factored else np.inf)
-        atoms, self.estimate = descent.solve(self.atoms, self.multipliers, int(size), goal)
+        size = min(self.capacity, self.n_examples) if self.atoms.factored else self.capacity
+        atoms, self.estimate = descent.solve(self.atoms, self.multipliers, size, goal)
         if atoms is not self.atoms:
             self.atoms, self.prints = atoms, atoms.fingerprints()
         settles = not self.n_short or not self.estimate.error <= goal
-        self.answer = (
-            exact.solve(self.atoms, self.estimate, self.sizes.largest, pivots=False)
-            if settles
-            else None
-        )
+        self.answer = self._exact(pivots=False) if settles else None
         self.descends &= self.answer is not None or not settles
+
+    def _exact(self, pivots: bool) -> Answer | None:
+        return exact.solve(self.atoms, self.estimate, self.sizes.largest, pivots)
 
     def _admit(self, n_active: int) -> bool:
         """Keep the active atoms and those nearest to being so, and fill up with the least margins.
@@ -126,7 +120,10 @@ class WorkingSet:
         n_safe = n_old if self.stalled and self.answer else int(1.05 * n_active)
         if self.descends:
             self.capacity = max(self.capacity, round_up(n_safe + self.n_wanted, steps=2))
-            size = min(self.capacity, n_safe + max(n_active // 8, 8 * self.n_short))
+            spare = max(
+                n_active // 8, self.n_wanted // 8, 8 * self.n_short
+            )  # idle ones cost sweeps
+            size = min(self.capacity, n_safe + spare)
             n_safe = max(n_safe, size - self.n_wanted)
         else:
             size = self._size(n_safe + min(self.n_short, n_active // 4 + 1))
