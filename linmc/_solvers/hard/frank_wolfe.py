@@ -43,8 +43,8 @@ class FrankWolfe:
     def __init__(self, sample: Sample, sizes: Sizes) -> None:
         self.sizes = sizes
         self.sample, self.examples, self.group = sample, sample.examples, sample.group
-        counts = self.group.stack([len(self.examples), sample.members.sum()])
-        self.n_examples, self.n_members = map(int, counts.sum(axis=0))
+        counts = self.group.stack([len(self.examples), sample.members.sum(), _n_atoms(sample)])
+        self.n_examples, self.n_members, self.n_atoms = map(int, counts.sum(axis=0))
         self.first_row = int(counts[: self.group.rank, 0].sum())
         streamed = self.group.add(sample.streamed)
         self.large = self.n_members > (2 if streamed else 8) * sizes.near * self.group.size
@@ -56,7 +56,7 @@ class FrankWolfe:
         w = self.group.add(_least_squares(sample)) / self.group.size
         self.factored = none.factored
         w = w if none.factored else examples.to_engine(w)
-        self.working = WorkingSet(none, w, self.n_members, self.sizes)
+        self.working = WorkingSet(none, w, self.n_members, self.n_atoms, self.sizes)
         now = Correction(w, none.examples, self.working.n_wanted)
         if self.group.add((kept := self._mask(saved.get("kept", none.examples))).sum()):
             return self._settle(now, sample.subset(kept))
@@ -170,6 +170,16 @@ def solve(
         return run(
             FrankWolfe(Sample(examples, engine.processes, rows), sizes), engine, max_iter, job
         )
+
+
+def _n_atoms(sample: Sample) -> int:
+    """About the most that may be active: each rival class, two for a letter, or else one each."""
+    examples, n_members = sample.examples, int(sample.members.sum())
+    if not examples.row_wise:
+        return n_members
+    if examples.starts is None:
+        return n_members * (examples.n_labels - 1)
+    return 2 * int(examples.lengths[sample.members].sum())
 
 
 def _least_squares(sample: Sample) -> np.ndarray:

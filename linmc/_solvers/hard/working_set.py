@@ -20,7 +20,10 @@ _ROOMY = 8  # weights for each active atom, from which a descent soon finds the 
 class WorkingSet:
     """Atoms, with the weights and multipliers of the last corrective step on them."""
 
-    def __init__(self, none: Atoms, w: np.ndarray, n_examples: int, sizes: Sizes) -> None:
+    def __init__(
+        self, none: Atoms, w: np.ndarray, n_examples: int, n_atoms: int, sizes: Sizes
+    ) -> None:
+        """`n_atoms` is about the most that so many examples would keep active."""
         self.atoms, self.prints, self.multipliers = none, np.zeros(0, np.int64), np.zeros(0)
         self.w, self.n_examples, self.sizes = w, n_examples, sizes
         self.estimate = Approximation(w, self.multipliers, self.multipliers > 0, np.inf)
@@ -29,10 +32,9 @@ class WorkingSet:
         self.loosest, self.stalled = 1.0, False
         self.n_wanted = self._size(0)  # from a pass
         # Where factors would be dear, descents are tried first, for as long as they succeed.
-        n_atoms = n_examples * max(none.k - 1, 1)
         self.descends = min(len(w), n_atoms) > self.sizes.large and self.n_wanted <= USUAL_SIZE
         if self.descends:
-            self.n_wanted = ladder(min(len(w), n_examples, self.sizes.largest) // 2)
+            self.n_wanted = ladder(min(len(w), n_atoms, self.sizes.largest) // 2)
         self.capacity = 3 * self.n_wanted  # of a descent: few sizes, since each compiles
 
     def kept(self) -> np.ndarray:

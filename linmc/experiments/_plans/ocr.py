@@ -124,8 +124,7 @@ class Level:
 
 def plan(settings: Settings) -> Plan:
     sizes = [16, 64, 256] if settings.quick else [64, 256, 1024, 4096]
-    # With more noise the hard margin rests on more atoms, and its time grows as their cube.
-    first, second = Level(settings, 0.02, sizes, ""), Level(settings, 0.1, sizes[:3], "-0.1")
+    first, second = Level(settings, 0.02, sizes, ""), Level(settings, 0.1, sizes, "-0.1")
     return Plan(
         "Reading whole words beats reading letters, and the words kept bound the error",
         "error on new words",
