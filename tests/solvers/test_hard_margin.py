@@ -208,10 +208,11 @@ def test_descents_alone_reach_the_optimum_of_words(descents):
     assert descents[-1][-1] <= 1e-5
 
 
-def test_a_descent_finds_the_last_digits_among_near_copies(descents):
+def test_a_descent_finds_the_last_digits_among_near_copies(monkeypatch):
     psi, X, y = texts()
     check_with(DESCENDING, psi, sp.csr_array(X), y)
-    assert descents[-1][-1] <= exact.ERROR
+    monkeypatch.setattr(Atoms, "gram", None)
+    assert fit_with(DESCENDING, psi, sp.csr_array(X), y).converged
 
 
 def test_a_descent_gives_way_where_features_are_badly_scaled(descents):
@@ -240,7 +241,7 @@ def test_pivoting_and_the_interior_point_agree(seed, n_atoms, dim):
     atoms, nothing = as_atoms(Z), np.zeros(n_atoms)
     with jax.enable_x64(True), np.errstate(all="ignore"):
         estimate = corrective.solve(atoms, 64, np.zeros(dim), nothing, 1e-7)
-        answers = pivoting.solve(atoms, nothing > 0), exact.solve(atoms, estimate, 64)
+        answers = pivoting.solve(atoms, nothing > 0), exact.solve(atoms, estimate, Sizes())
     for answer in answers:
         assert (answer.weights is not None) == is_separable(Z)
         assert answer.multipliers.min() >= 0 < answer.multipliers.max()

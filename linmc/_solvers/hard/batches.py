@@ -90,7 +90,7 @@ def arrange(
     indices.ravel()[at], values.ravel()[at] = x.indices, x.data
     runs = np.arange(counts.sum()) + np.repeat(firsts - counts.cumsum() + counts, counts)
     owners.ravel()[runs] = np.repeat(places % BATCH, counts)
-    return Runs(*map(leaf, (indices, values, owners))), places
+    return Runs(leaf(indices), leaf(values), leaf(owners)), places
 
 
 def _cuts(ends: np.ndarray, n_runs: int, families: np.ndarray) -> np.ndarray:

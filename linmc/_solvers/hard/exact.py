@@ -14,24 +14,22 @@ from scipy.sparse.linalg import LinearOperator, cg
 from . import caratheodory, pivoting
 from .atoms import DENSE, ROUNDING, SLACK, ZERO, Answer, Atoms
 from .corrective import Approximation
+from .sizes import Sizes
 
 ERROR = 1e-11  # of an estimate that may pass the check as it is
 _DEPENDENT = 1e-12  # a squared distance from the span of other atoms, in units of the atom's own
-_CHEAP = 512  # atoms, whose factor is worth having however little it may bring
+_CHEAP = 512  # atoms, among which a witness is worth seeking however unlikely
 
 
 def solve(
-    atoms: Atoms, estimate: Approximation, largest: int, pivots: bool = True
+    atoms: Atoms, estimate: Approximation, sizes: Sizes, pivots: bool = True
 ) -> Answer | None:
-    """An optimum of at most d atoms, or a witness of d + 1; or None, if neither can be had.
-
-    Gram matrices of an order above `largest` are left to conjugate gradients.
-    """
+    """An optimum of at most d atoms, or a witness of d + 1; or None, if neither can be had."""
     _, multipliers, active, error = estimate
-    answer = _optimum(atoms, estimate, largest) if error <= (1e-3 if pivots else 1e-5) else None
+    answer = _optimum(atoms, estimate, sizes) if error <= (1e-3 if pivots else 1e-5) else None
     for least in 1e-2, 1e-9:  # a few atoms in conflict soon stand out, and make a better witness
         answer = answer or _witness(
-            atoms, multipliers * (multipliers > least * multipliers.max()), largest
+            atoms, multipliers * (multipliers > least * multipliers.max()), sizes
         )
     if answer or not pivots:
         return answer
@@ -40,12 +38,12 @@ def solve(
         answer = pivoting.solve(atoms.equilibrated() if scaled else atoms, active)
         if answer and answer.weights is not None:
             return None if scaled else answer
-        if answer and (answer := _witness(atoms, answer.multipliers, largest)):
+        if answer and (answer := _witness(atoms, answer.multipliers, sizes)):
             return answer
     return None
 
 
-def _optimum(atoms: Atoms, estimate: Approximation, largest: int) -> Answer | None:
+def _optimum(atoms: Atoms, estimate: Approximation, sizes: Sizes) -> Answer | None:
     """Give the active atoms margin 1, mend the guess a few times, and check optimality."""
     _, multipliers, active, error = estimate
     for _ in range(8):
@@ -53,9 +51,9 @@ def _optimum(atoms: Atoms, estimate: Approximation, largest: int) -> Answer | No
             break
         held, mine = atoms[active], multipliers[active]
         w, coordinates = held.combine(mine), None
-        ready = error <= ERROR and _CHEAP < len(held) <= len(w)  # at most d, as promised
+        ready = error <= ERROR and sizes.large < len(held) <= len(w)  # at most d, as promised
         if not ready or abs(1 - held.margins(w)).max() > SLACK / 2:
-            inverse, coordinates = _factor(held, largest)
+            inverse, coordinates = _factor(held, sizes)
             for _ in range(4):
                 change = inverse(1 - held.margins(w))
                 mine, w = mine + change, w + held.combine(change)
@@ -72,7 +70,7 @@ def _optimum(atoms: Atoms, estimate: Approximation, largest: int) -> Answer | No
     return None
 
 
-def _witness(atoms: Atoms, multipliers: np.ndarray, largest: int) -> Answer | None:
+def _witness(atoms: Atoms, multipliers: np.ndarray, sizes: Sizes) -> Answer | None:
     """Refine multipliers that diverge to a combination that is zero in every column's own units."""
     chosen = np.flatnonzero(multipliers > 0)
     mine = multipliers[chosen] / multipliers[chosen].sum()
@@ -80,7 +78,7 @@ def _witness(atoms: Atoms, multipliers: np.ndarray, largest: int) -> Answer | No
         held = atoms[chosen].equilibrated()
         if not len(chosen) or (len(chosen) > _CHEAP and abs(held.combine(mine)).max() > 1e-3):
             return None
-        inverse, coordinates = _factor(held, largest)
+        inverse, coordinates = _factor(held, sizes)
         for _ in range(4):
             if abs(rest := held.combine(mine)).max() > ROUNDING:
                 mine = mine - inverse(held.margins(rest))
@@ -90,18 +88,18 @@ def _witness(atoms: Atoms, multipliers: np.ndarray, largest: int) -> Answer | No
         mine = _reduced(held, coordinates, mine, convex=True)
         chosen, mine = chosen[mine > least], mine[mine > least]
     # A column whose entries differ only in their last digits may hide a margin in them.
-    sizes = abs(sp.csc_array(atoms.x[:, np.unique(held.columns % atoms.x.shape[1])]))
-    low, high = (f.reduceat(sizes.data, sizes.indptr[:-1]) for f in (np.minimum, np.maximum))
+    entries = abs(sp.csc_array(atoms.x[:, np.unique(held.columns % atoms.x.shape[1])]))
+    low, high = (f.reduceat(entries.data, entries.indptr[:-1]) for f in (np.minimum, np.maximum))
     if ((high - low > ROUNDING * high) & (high - low < 1e-8 * high)).any():
         return None
     return Answer(np.bincount(chosen, mine, len(atoms)), None)
 
 
 def _factor(
-    atoms: Atoms, largest: int
+    atoms: Atoms, sizes: Sizes
 ) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray | None]:
     """A solver for the Gram matrix; and the atoms' coordinates in a basis, if they are too many."""
-    if largest < len(atoms) <= len(atoms.columns):  # at most d, as promised
+    if sizes.largest < len(atoms) <= len(atoms.columns):  # at most d, as promised
         ridge, jacobi = 1e-9 * atoms.squares, sp.diags_array(1 / atoms.squares)
         gram = LinearOperator(jacobi.shape, lambda v: atoms.margins(atoms.combine(v)) + ridge * v)
         return lambda b: cg(gram, b, rtol=1e-3, maxiter=2000, M=jacobi)[0], None

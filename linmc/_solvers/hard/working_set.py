@@ -111,7 +111,7 @@ class WorkingSet:
         self.descends &= self.answer is not None or not settles
 
     def _exact(self, pivots: bool) -> Answer | None:
-        return exact.solve(self.atoms, self.estimate, self.sizes.largest, pivots)
+        return exact.solve(self.atoms, self.estimate, self.sizes, pivots)
 
     def _admit(self, n_active: int) -> bool:
         """Keep the active atoms and those nearest to being so, and fill up with the least margins.
