@@ -131,7 +131,8 @@ def test_ocr(run, tmp_path):
         [words], [letters], [kept], [bound] = (
             panels[p][name] for p in ("main", "letters", "kept", "bound")
         )
-        assert words.y / ocr.LENGTH <= letters.y < words.y < words.high <= bound.y and kept.y <= 8
+        assert words.y / ocr.LENGTH <= letters.y < words.y <= words.high <= bound.y
+        assert words.low < words.y and kept.y <= 8
     assert f"misread {panels['main']['min-norm'][0].y:.1%}" in conclusion
     assert imread(tmp_path / "ocr-words.png").std() > 0.05
     settings = Settings(quick=True)

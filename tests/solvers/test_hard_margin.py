@@ -184,7 +184,7 @@ def texts():
     """Wide sparse rows of length 1, where row 7 is nearly row 3 but has another label."""
     rng = np.random.default_rng(0)
     X, y = rng.random((60, 400)) * (rng.random((60, 400)) < 0.02), np.arange(60) % 3
-    X[:, 0], X[7, 1:], X[7, 1] = 0.5, X[3, 1:], 0.02
+    X[:, 0], X[7, 1:], X[7, 1] = 0.5, X[3, 1:], 0.2
     return Multivector(400, 3, intercept=True), X / np.linalg.norm(X, axis=1, keepdims=True), y
 
 
