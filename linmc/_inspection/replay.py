@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from msgspec.structs import replace as changed
 
 from linmc._base.frontend import BoundWarning
 from linmc._base.messages import counted
@@ -28,9 +27,6 @@ def replay(stored: Trained, reserve: Reserve, *, audited: bool) -> Iterator[Chec
     """`audited` says that the stored weights are proved near the optimum."""
     record, data, job, plan = stored.record, stored.data, stored.job, reserve.plan
     guarantee = record.proof.guarantee
-    # Only a list of thresholds takes another fit. But any guarantee takes room in the file.
-    if not (guarantee and guarantee.thresholds) and record.options.max_size is None:
-        plan = changed(plan, promise=None)
     options = replace(record.options, backend=job.backend)
     delta = guarantee.delta if guarantee else record.delta
     data, setting = _as_trained(record, reserve, data), Setting(job)
@@ -56,8 +52,13 @@ def replay(stored: Trained, reserve: Reserve, *, audited: bool) -> Iterator[Chec
     if off <= (NOISE if record.embedding else EXACT):
         yield Check("replay", True, f"{source} gives the same weights (off by {off:.1e})")
     else:
-        stated, found = (_faults(one, reserve, guarantee) for one in (stored, again))
-        near = all(_by_chance(b - a, abs(a)) for a, b in zip(stated, found, strict=True))
+        # A soft margin piles rows up at a lead of 1, and a threshold may lie within the pile. Under
+        # other weights it then parts other rows, so the fresh fit may also take its own.
+        stated = _faults(stored, reserve, guarantee)
+        near = any(
+            all(map(_is_no_worse, _faults(again, reserve, rule), stated))
+            for rule in (guarantee, fresh.proof.guarantee or guarantee)
+        )
         verdict = "about as well" if near else "worse"
         detail = (
             f"{source} gives other weights (off by {off:.1e}), which do {verdict} on the reserve"
@@ -72,7 +73,7 @@ def replay(stored: Trained, reserve: Reserve, *, audited: bool) -> Iterator[Chec
 
 
 def _faults(trained: Trained, reserve: Reserve, guarantee: Guarantee | None) -> list[int]:
-    """The errors of some weights on the reserve, and their faults under the stored threshold."""
+    """The errors of some weights on the reserve, and their faults under a threshold."""
     errors = int(np.count_nonzero(trained.wrong(reserve.rows)))
     return [errors, *(guarantee.faults_on(trained.scored(reserve.rows)) if guarantee else ())]
 
@@ -138,6 +139,10 @@ def _check_thresholds(stated: Guarantee, fresh: Guarantee, exact: bool) -> Check
     same = as_long and np.allclose(ours[:n], theirs[:n], 0, slack)
     verdict = "the stated" if same else "another"
     return Check("thresholds", bool(same), f"the training rows alone give {verdict} list to test")
+
+
+def _is_no_worse(found: int, stated: int) -> bool:
+    return _by_chance(found - stated, abs(stated))
 
 
 def _by_chance(difference: int, count: int) -> bool:

@@ -18,7 +18,10 @@ from linmc._solvers import Job, State
 _FOLDS = 5
 _ENOUGH_LABELS, _ENOUGH_UNITS = 1500, 200  # held out, after which no other fold is fitted
 _MOST_EXAMPLES = 50_000  # of more, a subsample is enough
-_TOL = 0.02, 0.1  # near enough to rank settings: for rows, and for sequences, whose gap lags
+# Gaps that are near enough to rank settings, with more examples than weights and with fewer. With
+# more, a loss that no C removes is most of the objective.
+_TOL = {"min-norm": (0.005, 0.02), "logistic": (0.02, 0.08)}
+_SEQUENCE_TOL = 0.1  # for the soft margin, whose gap lags there
 
 
 class Trial(NamedTuple):
@@ -90,8 +93,7 @@ class Validation:
         """`sample` gives the examples that take part, with the features of a recipe."""
         self.sample, self.peers = lru_cache(2)(sample), peers
         self._folds, self._job = folds, replace(job, start=None, resume=False)
-        tol = max(options.tol, _TOL[options.sequential and options.learner == "min-norm"])
-        self._options = replace(options, tol=tol, agnostic=False)
+        self._options = replace(options, agnostic=False)
         self._journal, self._recalled = journal, iter(journal.copy())
         self._errors: dict[Trial, np.ndarray] = {}  # of each example, while it is held out
         self._states: dict[Trial, list[State]] = {}  # of the two trials that were compared last
@@ -123,7 +125,8 @@ class Validation:
 
     def _fits(self, trial: Trial, errors: np.ndarray) -> Iterator[State]:
         """Each fold starts from its own fit at the nearest C, and fills in its errors."""
-        sample, options, n = self.sample(trial.recipe), self._options, self._folds.n
+        sample, n = self.sample(trial.recipe), self._folds.n
+        options = replace(self._options, tol=max(self._options.tol, self._tol(sample)))
         near = [t for t in self._states if t.recipe == trial.recipe and 0.05 < t.C / trial.C < 20]
         nearest = min(near, key=lambda t: abs(math.log(t.C / trial.C)), default=None)
         for fold in range(n):
@@ -142,6 +145,13 @@ class Validation:
                 part = sample.take(np.flatnonzero(held_out))
                 errors[held_out] = part.errors(predictor.labels(part.X))
             yield fit.state
+
+    def _tol(self, sample: Labelled) -> float:
+        options, m = self._options, sum(self.peers.gather(len(sample)))
+        if options.sequential and options.learner == "min-norm":
+            return _SEQUENCE_TOL
+        tall, wide = _TOL.get(options.learner, (0.0, 0.0))
+        return tall if m > options.n_weights(sample.n_features, len(sample.classes)) else wide
 
     def _guessing(self, recipe: Recipe) -> np.ndarray:
         sample = self.sample(recipe)

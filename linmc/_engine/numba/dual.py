@@ -138,8 +138,7 @@ class NumbaDual:
         step_cost = 300 + self.examples.n_numbers / m * (60 if self.examples.sparse else 2)
         snapshot_cost = (dim := self.examples.psi.dim) * (4 if dim < _CACHED else 12)
         stride = int(max(snapshot_cost / step_cost, m / 8, 512))  # steps between two snapshots
-        history, n_snapshots, visits = np.zeros(len(w)), 0, 0
-        due = max(stride, min(budget, 4 * len(rows)) // 2)  # the first half's weights are too rough
+        history, n_snapshots, visits, due = np.zeros(len(w)), 0, 0, stride
         for number in range(_MOST_SWEEPS):
             order = _sampled(rows, gaps, random)
             ask = not self.classes and number % _ASK_EVERY == 0
