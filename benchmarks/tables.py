@@ -252,18 +252,6 @@ def beside_text() -> None:
     table("Banking77", header, map(row, sets, sets.values()))
 
 
-def search() -> None:
-    def row(name: str) -> list[str]:
-        X, y, _, _ = data.flat(name)
-        own, model = processor_time(partial(linmc.MinNormClassifier(C="auto").fit, X, y))
-        one, _ = processor_time(partial(linmc.MinNormClassifier(C=model.C_).fit, X, y))
-        return [name, f"{model.C_:.3g}", seconds(own), seconds(one), f"{own / one:.1f}×"]
-
-    header = ["Data", "C", '`C="auto"`', "One fit at that C", "Ratio"]
-    names = "20news", "clinc150", "OCR letters", "dna"
-    table("The estimator's search, in processor time", header, map(row, names))
-
-
 def million() -> None:
     """Every column has a curved effect, so that the features are as many as they get."""
     random, file = np.random.default_rng(0), Path(FOLDER.name) / "million.parquet"
@@ -279,4 +267,4 @@ def million() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", linmc.DataWarning)  # notes on how the files were read
-    main(intents, suspects, adult, growth, boosting, defaults, beside_text, search, million)
+    main(intents, suspects, adult, growth, boosting, defaults, beside_text, million)

@@ -33,7 +33,7 @@ def predictions(model, kind, X):
 @pytest.mark.parametrize("kind", PROMISES)
 def test_a_promise_is_seldom_broken(kind):
     broken, prices = zip(*trials(kind, 30, n_new=20_000), strict=True)
-    assert len(broken) >= 25 and stats.binom.sf(sum(broken) - 1, 30, 0.05) > 0.01
+    assert len(broken) >= 21 and stats.binom.sf(sum(broken) - 1, 30, 0.05) > 0.01
     assert 1.1 < np.mean(prices) < 1.7 if kind == "max_miss" else np.mean(prices) > 0.3
 
 

@@ -97,7 +97,8 @@ def test_each_field_edited(case, other, factor):
     _, _, honest, tensors, _ = case
     assert check(case, honest, tensors)
     for number, (parent, key) in enumerate(places(honest)):
-        for new in changes(parent[key], other, factor):
+        # A δ that is a little smaller may be just as true.
+        for new in [1e-9, 0.5] if key == "delta" else changes(parent[key], other, factor):
             description = copy.deepcopy(honest)
             list(places(description))[number][0][key] = new
             note(f"{key} = {new!r}")
