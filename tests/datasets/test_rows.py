@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from linmc.datasets import from_frame, read_joined
+from linmc.datasets._tables import delimited
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +28,24 @@ def test_a_blank_among_texts_is_a_row(load, texts, content, name):
 def test_so_is_the_first_or_a_quoted_last(load, texts):
     assert load('text\n\nhi\n""\n', like=texts).X["text"].tolist() == ["", "hi", ""]
     assert load("\nhi\n", like=texts).X["text"].tolist() == ["", "hi"]
+
+
+@pytest.mark.parametrize("bulk_from", [0, 2**18])
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_later_row_of_blank_cells_keeps_its_place(load, monkeypatch, delimiter, bulk_from):
+    monkeypatch.setattr(delimited, "_BULK_FROM", bulk_from)
+    like = load("u,v,label\n1,2,a\n,,\n3,,b\n")
+    later = load("u,v\n,\n1,2\n\n,\n3,4\n,\n\n".replace(",", delimiter), "t.csv", like=like)
+    assert later.X["u"].fillna(0).tolist() == [0, 1, 0, 3]
+    assert later.lines.tolist() == [2, 3, 5, 6]
+    labelled = load("u,v,label\n1,2,a\n,,\n3,4,b\n".replace(",", delimiter), like=like)
+    assert labelled.y.tolist() == like.y.tolist() == ["a", "b"]
+
+
+def test_so_does_one_in_a_workbook(load, tmp_path):
+    like = load("u,v,label\n1,2,a\n3,,b\n")
+    pd.DataFrame({"u": [1, None, 3], "v": [2, None, 4]}).to_excel(tmp_path / "t.xlsx", index=False)
+    assert read_joined(tmp_path / "t.xlsx", like).X["u"].fillna(0).tolist() == [1, 0, 3]
 
 
 def test_rows_without_a_label_are_left_out_except_to_predict(load, write):

@@ -80,8 +80,8 @@ def _finite(cells: pa.ChunkedArray) -> np.ndarray | None:
     return None
 
 
-def in_bulk(text: Text, layout: Layout, delimiter: str) -> Grid | None:
-    """The table, if each line is empty or a full row. Otherwise None."""
+def in_bulk(text: Text, layout: Layout, delimiter: str, blanks: bool) -> Grid | None:
+    """The table as `grid_of` gives it, if each line is empty or a full row. Otherwise None."""
     ends = np.append(-1, text.line_ends())[layout.start - 1 :]
     lines = np.flatnonzero(np.diff(ends) > 1) + layout.start
     width = max(layout.width, len(next(rows(text, delimiter, layout.start)).cells))
@@ -113,6 +113,8 @@ def in_bulk(text: Text, layout: Layout, delimiter: str) -> Grid | None:
         return None
     grid = Grid(text.path, layout, columns[: layout.width], len(lines), lines, delimiter)
     blank = grid.having(dict.fromkeys(range(layout.width), ""))
+    if blanks:
+        blank = np.logical_and.accumulate(blank[::-1])[::-1]
     return replace(grid.taken(np.flatnonzero(~blank)), rows=None) if blank.any() else grid
 
 

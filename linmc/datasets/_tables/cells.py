@@ -39,7 +39,8 @@ def read_cells(
 def rows(text: Text, delimiter: str, first_line: int = 1, blank: bool = False) -> Iterator[Row]:
     """The rows from a line on, the blank ones only if asked. A space is any run of blanks."""
     lines: Iterable[str] = (
-        "\n" if line.isspace() and blank else line + "\n" for _, line in text.lines(first_line)
+        "\n" if blank and line.isspace() and delimiter not in line else line + "\n"
+        for _, line in text.lines(first_line)
     )
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)

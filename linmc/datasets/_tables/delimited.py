@@ -22,20 +22,21 @@ def read_table(text: Text, like: Schema | None, options: ColumnOptions) -> Parse
         delimiter = "\t"
     text = with_sound_quotes(text, delimiter)
     layout = find_layout(text.path, rows(text, delimiter), options, like)
-    parsed = read_grid(split(text, layout, delimiter), like, options)
+    parsed = read_grid(split(text, layout, delimiter, like is not None), like, options)
     if not options.every_row:
         _check_quotes(text.path, parsed)
     return parsed
 
 
-def split(text: Text, layout: Layout, delimiter: str) -> Grid:
+def split(text: Text, layout: Layout, delimiter: str, blanks: bool = False) -> Grid:
     single = layout.width == 1
     if len(text.data) >= _BULK_FROM and not single:
         from linmc.datasets._tables.bulk import in_bulk
 
-        if grid := in_bulk(text, layout, delimiter):
+        if grid := in_bulk(text, layout, delimiter, blanks):
             return grid
-    return grid_of(text.path, rows(text, delimiter, layout.start, single), layout, delimiter)
+    table = rows(text, delimiter, layout.start, single or blanks)
+    return grid_of(text.path, table, layout, delimiter, blanks)
 
 
 def _check_quotes(path: str, parsed: Parsed) -> None:

@@ -49,20 +49,22 @@ class Grid:
         return fault(f"{self.path}, {self.place(row)}", message, 0, title)
 
 
-def grid_of(path: str, table: Iterable[Row], layout: Layout, delimiter: str = "") -> Grid:
-    """These rows. In a table of one column, a blank one is a blank cell.
+def grid_of(
+    path: str, table: Iterable[Row], layout: Layout, delimiter: str = "", blanks: bool = False
+) -> Grid:
+    """These rows. With `blanks`, one of blank cells counts too, unless only such rows follow.
 
-    So each line of such a file gets its prediction, but for the blank lines at its end.
+    So no prediction moves up. In a table of one column, a blank line is always such a row.
     """
     width, lines, n_rows = layout.width, [], 0
     cells: list[str] = []
     for line, row in table:
-        if any(row) or width == 1:
+        if any(row) or width == 1 or (blanks and len(row) >= width):
             if 0 < len(row) < width or any(row[width:]):
                 raise _ragged(path, layout, delimiter, line, row)
             cells += row[:width] or [""]
             lines.append(line)
-            n_rows = len(lines) if row else n_rows
+            n_rows = len(lines) if any(row) or len(row) == width == 1 else n_rows
     columns = (Written(Coded.of(cells[c : n_rows * width : width])) for c in range(width))
     return Grid(path, layout, list(columns), n_rows, np.array(lines[:n_rows]), delimiter)
 

@@ -50,4 +50,5 @@ def read_xlsx(content: Content, like: Schema | None, options: ColumnOptions) -> 
     table = [Row(line, list(map(spell, row))) for line, row in enumerate(cells, 1)]
     layout = find_layout(path, (row for row in table if any(row.cells)), options, like)
     layout = replace(layout, notes=[*notes, *layout.notes])
-    return read_grid(grid_of(path, table[layout.start - 1 :], layout), like, options)
+    blanks = like is not None and layout.names is not None  # or they may be a margin
+    return read_grid(grid_of(path, table[layout.start - 1 :], layout, "", blanks), like, options)
