@@ -26,7 +26,7 @@ from linmc._schema.features import (
 )
 from linmc._schema.frames import as_pandas, flattened, is_frame, is_pandas, with_index
 from linmc._schema.raw import BadCell, Given
-from linmc._schema.values import loosely
+from linmc._schema.values import loosely, places_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -173,16 +173,13 @@ class ColumnPlan:
             return list(range(len(keys)))
         if tuple(keys) == self.table.names:
             return self.table.features
-        places = {loosely(str(key)): at for at, key in enumerate(keys)}
-        places |= {str(key): at for at, key in enumerate(keys)}
-        found = [
-            places.get(n, -1) if n in places else places.get(loosely(n), -1) for n in self.names
-        ]
-        if -1 not in found and len(set(found)) == len(found):
-            return found
+        places = places_of(list(map(str, keys)))
+        found = [places.get(name) or places.get(loosely(name), []) for name in self.names]
+        if len({at[0] for at in found if len(at) == 1}) == len(found):
+            return [at[0] for at in found]
         if self.table.names is None or not any(isinstance(key, str) for key in keys):
             return self._by_position(len(keys))
-        lacking = [quoted(n) for n, at in zip(self.names, found, strict=True) if at < 0]
+        lacking = [quoted(n) for n, at in zip(self.names, found, strict=True) if not at]
         if not lacking:
             raise ValueError("Names of columns repeat, so X needs the very columns of training.")
         raise ValueError(f"The training data had columns that X lacks: {listed(lacking)}.")

@@ -79,9 +79,10 @@ class RawColumn:
         return self._plain[decimal]
 
     def _as_plain(self, decimal: str) -> np.ndarray | None:
-        if plain_numbers(self.spelt.spellings[HEAD], decimal) is None:
+        cells = self.spelt.spellings
+        if len(cells) > HEAD.stop and plain_numbers(cells[HEAD], decimal) is None:
             return None
-        values = plain_numbers(self.spelt.spellings, decimal)
+        values = plain_numbers(cells, decimal)
         return None if values is None else values[self.spelt.codes]
 
     def numbers(self, decimal: str | None) -> np.ndarray:
@@ -92,7 +93,9 @@ class RawColumn:
         for code, cell in enumerate(cells.spellings):
             value = to_float(cell, decimal or ".")
             doubtful = decimal is None and "," in cell and to_float(cell, ",") is not None
-            if doubtful or (value is None and cell.lower() not in MISSING):
+            if doubtful and value is not None:
+                raise BadCell(cells.first_row(code), "a number whose comma has only one meaning")
+            if value is None and cell.lower() not in MISSING:
                 raise BadCell(cells.first_row(code), "a number")
             found.append(value)
         return np.array(found, float)[cells.codes]
@@ -170,7 +173,8 @@ class Given(RawColumn):
         cells = self._cells
         if isinstance(cells, list) or cells.dtype == object:
             cells = self._objects()
-            if not all(issubclass(found, _NUMERIC) for found in set(map(type, cells))):
+            types = set(map(type, cells))  # to NumPy a duration is an integer, in any unit
+            if np.timedelta64 in types or not all(issubclass(t, _NUMERIC) for t in types):
                 return super()._as_plain(decimal)
         elif self._type not in "biuf":
             return super()._as_plain(decimal)
@@ -193,4 +197,6 @@ class Given(RawColumn):
         return dates.tz_localize(None).to_numpy().astype("datetime64[s]")
 
     def _objects(self) -> list:
-        return self._cells if isinstance(self._cells, list) else self._cells.tolist()
+        if isinstance(self._cells, list) or self._type in "mM":  # or nanoseconds would be integers
+            return list(self._cells)
+        return self._cells.tolist()

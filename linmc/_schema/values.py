@@ -1,7 +1,7 @@
 """What cells mean, alike for the reader of a file and for the encoder of a DataFrame."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from datetime import timedelta
 from itertools import compress
 
@@ -18,6 +18,16 @@ def loosely(name: str) -> str:
     return " " + " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
+def places_of(names: Sequence[str], taken: Container[int | None] = ()) -> dict[str, list[int]]:
+    """The columns under each exact name, and under each loose one."""
+    places: dict[str, list[int]] = {}
+    for column, name in enumerate(names):
+        if column not in taken:
+            places.setdefault(name, []).append(column)
+            places.setdefault(loosely(name), []).append(column)
+    return places
+
+
 def spell(cell: object) -> str:
     """A value as a file would spell it."""
     if isinstance(cell, str):
@@ -26,6 +36,8 @@ def spell(cell: object) -> str:
         return ""
     if isinstance(cell, timedelta):
         cell = cell.total_seconds()
+    elif isinstance(cell, np.timedelta64):
+        cell = float(cell / np.timedelta64(1, "s"))
     elif isinstance(cell, np.floating):
         cell = float(str(cell))  # or a float32's 0.1 would be 0.100000001
     elif isinstance(cell, np.ndarray):

@@ -12,6 +12,5 @@ from linmc.datasets._read import read
 from linmc.datasets._read import read_joined as read_joined
 from linmc.datasets._synthetic.separable import make_separable
 from linmc.datasets._synthetic.words import make_words
-from linmc.datasets._tables.cells import read_cells as read_cells
 
 __all__ = ["Dataset", "make_separable", "make_words", "read"]

@@ -78,9 +78,26 @@ def test_a_frame_is_served_as_it_was_trained_on(cells, n):
     assert (sparse.csr_matrix(encoder.transform(frame)) != sparse.csr_matrix(X)).nnz == 0
 
 
+@pytest.mark.parametrize("unit", ["m", "s", "ns"])
+@pytest.mark.parametrize("given", [np.asarray, list])
+def test_numpy_s_durations_are_seconds(unit, given):
+    durations = np.array([1, 2, "NaT"], "m8[m]").astype(f"m8[{unit}]")
+    data = from_frame(pd.DataFrame({"u": [60, 120, None]}), [*"aba"])
+    encoder, X = fit_transform(data.X, data.schema)
+    served = encoder.transform({"u": given(durations)})
+    assert (sparse.csr_matrix(served) != sparse.csr_matrix(X)).nnz == 0
+
+
+@pytest.mark.parametrize("names", [["u", "v", "u"], ["U", "v", " u"]])
+def test_a_served_name_that_repeats_is_refused(names):
+    data = from_frame(pd.DataFrame({"u": [1, 2], "v": [3, None]}), [*"ab"])
+    with pytest.raises(ValueError, match="Names of columns repeat"):
+        fit_encoder(data.X, data.schema).transform(pd.DataFrame([[1, 3, 2]], columns=names))
+
+
 def test_a_served_comma_is_not_guessed_at():
     data = from_frame(pd.DataFrame({"u": [1.5, None]}), [*"ab"])
-    with pytest.raises(ValueError, match="'1,234' for 'u', not a number"):
+    with pytest.raises(ValueError, match="'1,234' for 'u', not a number whose comma"):
         fit_encoder(data.X, data.schema).transform({"u": "1,234"})
 
 

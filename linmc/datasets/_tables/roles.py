@@ -9,7 +9,7 @@ from linmc._schema.features import CATEGORY, NUMBER, TEXT, Columns, Features
 from linmc._schema.groups import ID_NAME
 from linmc._schema.labels import are_measurements
 from linmc._schema.numbers import TRUTH
-from linmc._schema.values import loosely
+from linmc._schema.values import loosely, places_of
 from linmc.datasets._options import ColumnOptions
 from linmc.datasets._tables.grid import Grid
 from linmc.datasets._tables.kinds import CONSTANT, EMPTY, ID, Kind, kind_of
@@ -88,7 +88,7 @@ class Chooser:
     def _by_name(self, like: Columns, trained: Sequence[str], names: Sequence[str]) -> Roles:
         if names == trained and self.label is None and self.ignored <= set(like.ignored):
             return Roles(like.features, like.label)
-        places = _places(names, self.ignored | {self.label})
+        places = places_of(names, self.ignored | {self.label})
         wanted = [trained[column] for column in like.features]
         found = [places.get(name) or places.get(loosely(name), []) for name in wanted]
         if missing := [quoted(name) for name, at in zip(wanted, found, strict=True) if not at]:
@@ -179,7 +179,7 @@ class Chooser:
         """The column with this name, or else this number from 1."""
         names = self.layout.names or ()
         if isinstance(wanted, str):
-            places = _places(names, set())
+            places = places_of(names)
             found = places.get(wanted) or places.get(loosely(wanted), [])
             if len(found) == 1:
                 return found[0]
@@ -258,13 +258,3 @@ class Chooser:
             return []
         recur = len(cells[words[0]].spelt.spellings) <= 0.9 * self.grid.n_rows
         return words if recur and are_measurements(cells[numeric[-1]].spelt) else []
-
-
-def _places(names: Sequence[str], taken: set[int | None]) -> dict[str, list[int]]:
-    """The columns under each exact name, and under each loose one."""
-    places: dict[str, list[int]] = {}
-    for column, name in enumerate(names):
-        if column not in taken:
-            places.setdefault(name, []).append(column)
-            places.setdefault(loosely(name), []).append(column)
-    return places
