@@ -230,6 +230,16 @@ def test_a_descent_finds_the_copies_whose_labels_differ(monkeypatch):
     assert caught.value.witness.tolist() == [3, 7]
 
 
+def test_a_descent_that_diverges_leaves_no_crowd_of_rivals_to_factor(descents, monkeypatch):
+    sizes, solve = [], corrective.solve
+    monkeypatch.setattr(corrective, "solve", lambda *a: sizes.append(len(a[0])) or solve(*a))
+    psi, X, y = gaussian(0, 60, 6, 3, noise=1.0)
+    with pytest.raises(NotSeparableError) as caught:
+        fit_with(DESCENDING, psi, X, y)
+    assert descents and sizes[0] <= len(y)
+    assert not is_separable(all_atoms(psi, X[caught.value.witness], y[caught.value.witness]))
+
+
 def as_atoms(Z):
     return Atoms.of(sp.csr_array(Z), np.arange(len(Z)))
 

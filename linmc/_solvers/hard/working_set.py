@@ -69,7 +69,8 @@ class WorkingSet:
             elif empty.any():  # it is a witness by itself
                 self.answer = Answer(np.bincount([empty.argmax()], [1.0], len(atoms)), None)
             elif huge or (self.descends and len(atoms) > few):
-                self._descend(many)
+                if not self._descend(many, huge):
+                    self._factor(goal, ready=False)
             else:
                 self._factor(0.0 if ready or len(atoms) <= few else goal, ready)
         if self.answer:
@@ -94,8 +95,11 @@ class WorkingSet:
         self.answer = self._exact(pivots=True) if settles else None
         self.lost = settles and self.answer is None
 
-    def _descend(self, many: bool) -> None:
-        """Remove most of the error that the new atoms bring; or, if they bring none, settle."""
+    def _descend(self, many: bool, huge: bool) -> bool:
+        """Remove most of the error that the new atoms bring; or, if they bring none, settle.
+
+        Returns whether its work was kept.
+        """
         violations = (1 - self.atoms.margins(self.w)).clip(0, 1)
         n_active = np.count_nonzero(self.multipliers)
         roomy = self.sizes.large < n_active < len(self.w) / _ROOMY
@@ -103,12 +107,18 @@ class WorkingSet:
         goal = max((0.2 if many else 0.03) * np.sqrt(np.mean(violations**2)), final)
         goal = goal if self.n_short else np.clip(self.estimate.error / 10, 1e-12, final)
         size = min(self.capacity, self.n_examples) if self.atoms.factored else self.capacity
-        atoms, self.estimate = descent.solve(self.atoms, self.multipliers, size, goal)
+        atoms, estimate = descent.solve(self.atoms, self.multipliers, size, goal)
+        failed = not estimate.error <= goal
+        # On its way to a witness it takes in many more rivals than d, which are dear to factor.
+        if failed and not huge and estimate.active.sum() > max(len(self.w), len(self.atoms)):
+            self.descends = False
+            return False
         if atoms is not self.atoms:
             self.atoms, self.prints = atoms, atoms.fingerprints()
-        settles = not self.n_short or not self.estimate.error <= goal
+        self.estimate, settles = estimate, failed or not self.n_short
         self.answer = self._exact(pivots=False) if settles else None
         self.descends &= self.answer is not None or not settles
+        return True
 
     def _exact(self, pivots: bool) -> Answer | None:
         return exact.solve(self.atoms, self.estimate, self.sizes, pivots)
@@ -122,9 +132,8 @@ class WorkingSet:
         n_safe = n_old if self.stalled and self.answer else int(1.05 * n_active)
         if self.descends:
             self.capacity = max(self.capacity, round_up(n_safe + self.n_wanted, steps=2))
-            spare = max(
-                n_active // 8, self.n_wanted // 8, 8 * self.n_short
-            )  # idle ones cost sweeps
+            # Idle atoms cost sweeps.
+            spare = max(n_active // 8, self.n_wanted // 8, 8 * self.n_short)
             size = min(self.capacity, n_safe + spare)
             n_safe = max(n_safe, size - self.n_wanted)
         else:
