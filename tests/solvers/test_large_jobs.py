@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from jax.extend.core import jaxprs_in_params
 
-from linmc._engine.examples import Examples
-from linmc._engine.jax import devices, engine, perceptron, sample, subproblem
+from linmc._engine.examples import Examples, examples_of
+from linmc._engine.jax import devices, dual, engine, perceptron, sample, subproblem
 from linmc._solvers import fit_logistic, fit_min_norm, fit_perceptron
 from linmc._solvers.records import Job
 from linmc._solvers.soft import DualSolver
@@ -191,3 +191,14 @@ def test_a_gpu_takes_its_steps_in_float32_and_in_chunks_but_their_gap_in_float64
     assert {dtype for dtype, _ in solving} == {"float32"}
     waiting = {within for _, within in solving if "while" in within}
     assert waiting == {("cond", "while", "scan"), ("cond", "while", "scan", "scan")}
+
+
+@pytest.mark.parametrize(("factor", "dtype"), [(1, np.float32), (5e6, np.float64)])
+def test_the_process_of_greatest_curvature_decides_the_type_of_products(factor, dtype):
+    class BesideAnother(devices.DeviceGroup):
+        def stack(self, values):
+            return np.array([values, factor * values])
+
+    examples = examples_of(*gaussian(0, 60, 6, 3))
+    found = dual.JaxDual(examples, np.full(60, 0.1), BesideAnother.of(1))
+    assert found.sweep_type == found.step_type == dtype

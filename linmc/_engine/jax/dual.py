@@ -32,8 +32,9 @@ _HELD = 2**26  # numbers of a streamed sample that a Newton step holds; the rest
 _TILE = 2**18  # numbers of input in a tile of active examples
 _SNAPSHOTS = 4  # in a sweep
 # The curvatures up to which float32 serves sweeps, and Newton's method. Sweeps stall at a gap of
-# about 1e-7 times it. Newton's gradients stay in float64, and correct its directions.
-_IN_FLOAT32 = 1e2, 1e8
+# about 1e-7 times it. Newton's gradients stay in float64, and correct its directions, but at 1e7
+# that takes up to twice the steps on wide data.
+_IN_FLOAT32 = 1e2, 1e6
 
 
 class JaxDual:
@@ -44,7 +45,7 @@ class JaxDual:
         self.n_examples = int(m)
         k, dim = examples.n_labels, examples.psi.dim
         self.listed = self.flat and _can_list(k * m, n_numbers + dim)
-        curvature = rounding.curvature(examples, costs)
+        curvature = group.stack(rounding.curvature(examples, costs)).max()  # all must round alike
         self.sweep_type, self.step_type = (
             np.dtype(np.float32 if curvature < limit else float) for limit in _IN_FLOAT32
         )
