@@ -84,14 +84,14 @@ def _fetching(asarray: Callable, given: object, *args: object, **options: object
 
 
 def _exporting(jit: Callable, texts: dict[str, None]) -> Callable:
-    """`jax.jit`, whose functions leave their text for CUDA when they first meet a shape."""
+    """`jax.jit`, whose functions leave their text for CUDA when they first meet a shape or type."""
 
     def exporting_jit(function: Callable, **options: object) -> Callable:
         jitted, seen = jit(function, **options), set()
 
         def call(*args: object) -> object:
             leaves = jax.tree.leaves(args)
-            shapes = tuple(getattr(leaf, "shape", ()) for leaf in leaves)
+            shapes = tuple((getattr(a, "shape", ()), getattr(a, "dtype", None)) for a in leaves)
             if shapes not in seen and not any(isinstance(a, jax.core.Tracer) for a in leaves):
                 seen.add(shapes)
                 texts[jax.export.export(jitted, platforms=["cuda"])(*args).mlir_module()] = None
