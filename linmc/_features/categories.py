@@ -13,6 +13,7 @@ from linmc._schema.coded import Coded
 from linmc._schema.values import loosely
 
 _WHOLE = re.compile(r"\+?(-?)0*([1-9][0-9]*|0)(?:\.0*)?")
+_LONG_FRACTION = re.compile(r"-?[0-9]{1,9}\.[0-9]{8,}(?:e-[0-9]+)?")
 _FEWEST_ROWS = 20  # to judge a column by
 _MOST_UNSEEN = 0.2
 
@@ -60,5 +61,7 @@ class Categories:
 
 def _look(cell: str) -> str:
     """A cell without its case, spacing and width; a whole number without its idle zeros."""
+    if _LONG_FRACTION.fullmatch(cell) and float(np.float32(cell)) == float(cell):
+        cell = str(np.float32(cell))  # pandas widens the categories of a float32 column
     whole = _WHOLE.fullmatch(cell)
     return whole[1] + whole[2] if whole else loosely(unicodedata.normalize("NFKC", cell))

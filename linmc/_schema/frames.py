@@ -38,9 +38,12 @@ def as_pandas(frame: object) -> "pd.DataFrame":
         table = table.flatten()
     table = table.select([c for c, n in enumerate(table.column_names) if not _INDEX.fullmatch(n)])
     exact = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}  # even beside a blank
-    found = table.to_pandas(
-        split_blocks=True, date_as_object=False, ignore_metadata=True, types_mapper=exact.get
-    )
+    try:
+        found = table.to_pandas(
+            split_blocks=True, date_as_object=False, ignore_metadata=True, types_mapper=exact.get
+        )
+    except TypeError as error:  # as for categories that are intervals
+        raise ValueError(f"A column's type cannot be read ({error}). Convert it to text.") from None
     for name in categories.intersection(found):  # Parquet itself keeps only those of text
         found[name] = found[name].astype("category")
     return found

@@ -1,8 +1,11 @@
 """Categories that are spelt otherwise when a model is served."""
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
+import linmc
 from linmc._schema.schema import Schema
 from tests.encoders import fit_encoder
 
@@ -46,3 +49,20 @@ def test_many_unseen_cells_get_a_warning(fitted):
     assert not warnings
     encoder.transform(["ja", "nein", "no"] * 10, warnings.append)
     assert "20 of 30 cells of 'u' count as nothing" in warnings[0] and "'ja', 'nein'" in warnings[0]
+
+
+def test_categories_of_float32_are_found_however_they_were_widened():
+    values = np.tile(np.float32([0.1, 0.2, 0.7]), 20)
+    labels, frame = (
+        np.where(values > 0.15, "high", "low"),
+        pd.DataFrame({"c": pd.Categorical(values)}),
+    )
+    model = linmc.train(frame, labels)
+    for served in frame, frame.astype("float32"), {"c": values}, {"c": [0.1, 0.2, 0.7] * 20}:
+        assert model.predict(served).tolist() == labels.tolist()
+
+
+def test_intervals_in_an_arrow_table_get_a_clear_error():
+    table = pa.Table.from_pandas(pd.DataFrame({"c": pd.cut([0.1, 0.7], 2)}))
+    with pytest.raises(ValueError, match="Convert it to text"):
+        linmc.train(table, ["low", "high"])
