@@ -6,6 +6,7 @@ transitions, and no side has an intercept that is free of the penalty.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 from unittest.mock import patch
@@ -52,21 +53,23 @@ def trained(examples: tuple, name: str, C: float, **options: float) -> tuple[flo
 
 
 def fit_for(examples: tuple, name: str, C: float, passes: int, goal: float) -> float:
-    elapsed, model = trained(examples, name, C, max_iter=passes)
+    elapsed, model = trained(examples, name, C, tol=1e-14, max_iter=passes)
     assert model.objective_ <= goal
     return elapsed
 
 
 def passes_to(goal: float, name: str, C: float) -> int:
-    objectives, step = [], Logistic.step
+    step, passes = Logistic.step, []
 
-    def noted(solver: Logistic, state: Descent) -> Descent:
-        objectives.append((state := step(solver, state)).point.objective)
+    def until_the_goal(solver: Logistic, state: Descent) -> Descent:
+        passes.append((state := step(solver, state)).point.objective)
+        if state.point.objective <= goal:
+            raise StopIteration
         return state
 
-    with patch.object(Logistic, "step", noted):
-        trained(sample(name), name, C)
-    return 1 + next(n for n, objective in enumerate(objectives) if objective <= goal)
+    with patch.object(Logistic, "step", until_the_goal), suppress(StopIteration):
+        trained(sample(name), name, C, tol=1e-14)
+    return len(passes)
 
 
 def scikit_learn(name: str, C: float) -> tuple[float, float]:

@@ -98,14 +98,18 @@ def along_C() -> None:
 
 
 def default_solver() -> None:
-    """LIBLINEAR's own choice, -s 1, is another model: a squared hinge for each class alone."""
+    """LIBLINEAR's own choice, -s 1, is another model: a squared hinge for each class alone.
+
+    On several cores it solves that by -s 2.
+    """
     from liblinear.liblinearutil import predict, problem, train
 
     def row(name: str, C: float) -> list[str]:
         X, y, X_test, y_test = data.flat(name)
         model, converted = MinNormClassifier(C=C, fit_intercept=False), problem(y, sp.csr_matrix(X))
         peers = [
-            partial(train, converted, f"-c {C} -q{more}") for more in ("", f" -m {os.cpu_count()}")
+            partial(train, converted, f"-c {C} -q{more}")
+            for more in ("", f" -s 2 -m {os.cpu_count()}")
         ]
         times = in_turns(*peers, lambda: model.fit(X, y), turns=3)
         right = predict(y_test, sp.csr_matrix(X_test), peers[0](), "-q")[1][0] / 100

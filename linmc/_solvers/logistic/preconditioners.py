@@ -9,7 +9,6 @@ from types import ModuleType
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.linalg import lapack
 
 from linmc._engine import Examples, Float, MapKind, Processes, Vector, some_rows, spectrum
 
@@ -80,6 +79,8 @@ def blocks(
     examples: Examples, costs: np.ndarray, processes: Processes, w: np.ndarray, dtype: Float
 ) -> Blocks | None:
     """At these weights. None if rounding leaves one that is not positive definite."""
+    from scipy.linalg import lapack  # a tenth of a second, which predicting need not pay
+
     k, n, width = examples.n_labels, examples.X.shape[1], examples.psi.dim // examples.n_labels
     places = examples.to_map(np.arange(len(w))).reshape(k, width)
     X, rows = examples.X, some_rows(len(costs), _MOST_SCORES // k)
